@@ -1,0 +1,26 @@
+import { findPackageJSON } from 'node:module';
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
+
+/** Each is loaded only to run or to give help: the operator's Kubernetes client alone takes 75 MiB. */
+const SUBCOMMANDS: Record<string, () => Promise<Command>> = {
+  token: async () => (await import('./token.ts')).tokenCommand(),
+};
+
+function packageVersion(): string {
+  return (JSON.parse(readFileSync(findPackageJSON(import.meta.url)!, 'utf8')) as { version: string }).version;
+}
+
+export async function run(args: string[]): Promise<void> {
+  const program = new Command('metricmeta')
+    .description('A multi-tenant metrics gateway for Kubernetes that remembers what each metric means.')
+    .version(packageVersion())
+    .enablePositionalOptions()
+    .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'metricmeta:')) });
+
+  const named = Object.entries(SUBCOMMANDS).filter(([name]) => name === args[0]);
+  for (const [, load] of named.length > 0 ? named : Object.entries(SUBCOMMANDS)) {
+    program.addCommand((await load()).configureOutput(program.configureOutput()));
+  }
+  await program.parseAsync(args, { from: 'user' });
+}

@@ -1,0 +1,89 @@
+/** One `--config` file on disk, as it changes. */
+import { readdirSync, statSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { ConfigError } from './error.ts';
+import { parseLayer, type Layer } from './layer.ts';
+import { readText } from './read-text.ts';
+
+const POLICY_FILE = 'policy.yaml';
+
+/** What `stat` says of the file behind any symlinks. */
+function look(path: string): { inode: string; stamp: string } {
+  try {
+    const { dev, ino, size, mtimeNs, ctimeNs } = statSync(path, { bigint: true });
+    return { inode: `${dev}:${ino}`, stamp: `${dev}:${ino}:${size}:${mtimeNs}:${ctimeNs}` };
+  } catch {
+    return { inode: '', stamp: '' };
+  }
+}
+
+/** An optional ConfigMap that does not exist is mounted as a folder with only the kubelet's `..` entries. */
+function isEmptyMount(folder: string): boolean {
+  try {
+    return readdirSync(folder).every((name) => name.startsWith('..'));
+  } catch {
+    return false;
+  }
+}
+
+export class ConfigFile {
+  readonly path: string;
+  /** The outcome of the last read. Both are unset while the operator has yet to write its file. */
+  layer: Layer | undefined;
+  error: ConfigError | undefined;
+  /** When the file was seen to be overwritten, rather than replaced whole, so that more may be on its way. */
+  overwrittenAtMs = -Infinity;
+  readonly #isLast: boolean;
+  #seen = { inode: '', stamp: '' };
+  #lastGood: { text: string; layer: Layer } | undefined;
+
+  constructor(path: string, isLast: boolean) {
+    this.path = path;
+    this.#isLast = isLast;
+    this.read();
+  }
+
+  /** Reads the file if it has changed, and says whether the outcome did. */
+  poll(nowMs: number): boolean {
+    const { layer, error } = this;
+    const before = this.#seen;
+    if (look(this.path).stamp === before.stamp) return false;
+    this.read(this.#lastGood);
+    this.overwrittenAtMs = this.#seen.inode === before.inode ? nowMs : -Infinity;
+    return this.layer !== layer || this.error?.message !== error?.message;
+  }
+
+  /** With the `previous` content, it refuses what looks like a part of that. */
+  read(previous?: { text: string; layer: Layer }): void {
+    this.#seen = look(this.path);
+    this.layer = this.error = undefined;
+    const mayWait = this.#isLast && basename(this.path) === POLICY_FILE && this.#lastGood === undefined;
+    try {
+      if (mayWait && isEmptyMount(dirname(this.path))) return;
+      const text = readText(this.path);
+      if (mayWait && text.trim() === '') return;
+      const layer = text === previous?.text ? previous.layer : parseLayer(this.path, text);
+      if (layer.revision !== undefined && !this.#isLast) throw this.#failure('a policy file must be the last --config');
+      if (previous && isCutShort(previous, { text, layer })) {
+        throw this.#failure('looks cut short; if it is complete, send SIGHUP');
+      }
+      this.#lastGood = { text, layer };
+      this.layer = layer;
+    } catch (error) {
+      if (!(error instanceof ConfigError)) throw error;
+      this.error = error;
+    }
+  }
+
+  #failure(message: string): ConfigError {
+    return new ConfigError({ file: this.path, message });
+  }
+}
+
+function isCutShort(before: { text: string; layer: Layer }, after: { text: string; layer: Layer }): boolean {
+  if (before.layer.revision !== undefined && after.layer.revision === undefined) return true;
+  if (!before.text.startsWith(after.text)) return false;
+  const endsMidLine = !after.text.endsWith('\n') && !/^[ \t]*(?:[\r\n]|$)/.test(before.text.slice(after.text.length));
+  const lostEverything = Object.keys(after.layer.value).length === 0 && Object.keys(before.layer.value).length > 0;
+  return endsMidLine || lostEverything;
+}
