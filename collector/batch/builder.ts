@@ -1,0 +1,252 @@
+import type { Limits } from '../../contract/config.ts';
+import { ByteWriter } from '../wire/byte-writer.ts';
+import type { Bytes } from '../wire/bytes.ts';
+import { quote, RequestError } from '../wire/request-error.ts';
+import { NONE, Part, STALE_HIGH, STALE_LOW, type Batch } from './batch.ts';
+import { decodeBatch, encodeBatch, encodedSize } from './codec.ts';
+import { createColumns } from './columns.ts';
+import { Dictionary } from './dictionary.ts';
+import { LabelSets } from './label-sets.ts';
+import { layoutOf, type PackedMeaning } from './meaning.ts';
+import { explain, Rejection, type Rejected } from './rejection.ts';
+import { NATIVE_SHAPE, NUMBER_SHAPE, partBit, Shapes } from './shapes.ts';
+
+export interface BuildRules {
+  dataid: number;
+  /** The time of a point that has none. */
+  receivedMs: number;
+  utf8Names: boolean;
+  token: string;
+  limits: Limits;
+}
+
+/** Which series a point belongs to, and when it was measured. A time of 0 is no time. Receivers reuse one. */
+export class Point {
+  family = 0;
+  set = 0;
+  timeMs = 0;
+  startMs = 0;
+}
+
+/** A histogram or summary point's numbers. Receivers reuse one. */
+export class Distribution {
+  /** A histogram's finite upper bounds, rising, or a summary's quantiles. */
+  bounds: number[] = [];
+  /** For each bound: the observations up to it, as a running total, or the quantile's value. */
+  values: number[] = [];
+  count = 0;
+  sum: number | undefined;
+  min: number | undefined;
+  max: number | undefined;
+  /** Every series of the point gets the staleness marker in place of its number. */
+  isStale = false;
+
+  clear(): this {
+    this.bounds.length = this.values.length = this.count = 0;
+    this.sum = this.min = this.max = undefined;
+    this.isStale = false;
+    return this;
+  }
+}
+
+export interface BuiltBatch {
+  batch: Batch;
+  encoded: Buffer;
+}
+
+const NAMES_BY_LAYOUT = { number: Part.Value + 1, summary: Part.Sum + 1, histogram: Part.Max + 1 };
+
+/** How many output names a family of this meaning needs from the dictionary. */
+export function namesOf(meaning: PackedMeaning): number {
+  return NAMES_BY_LAYOUT[layoutOf(meaning)];
+}
+
+/** The size is checked each time this many more items have been added. */
+const ITEMS_PER_SIZE_CHECK = 4096;
+
+/**
+ * The one way in which receivers make a Batch. An id that is a `Rejection` may be passed on unchecked: the point
+ * that uses it is counted in `rejected` and left out. The builder is reused, so fill it without awaiting.
+ */
+export class BatchBuilder {
+  readonly #columns = createColumns();
+  readonly dictionary = new Dictionary(this.#columns);
+  readonly sets = new LabelSets(this.#columns, this.dictionary);
+  readonly #shapes = new Shapes(this.#columns, this.dictionary);
+  readonly #encoded = new ByteWriter();
+  /** What was left out, by `Rejection`. */
+  readonly rejected = new Map<number, Rejected>();
+  rules!: BuildRules;
+  #samples = 0;
+  #itemsUntilSizeCheck = 0;
+  #leProbe = NONE;
+  #quantileProbe = NONE;
+
+  begin(rules: BuildRules): void {
+    const { dataid, utf8Names, token, limits } = (this.rules = rules);
+    this.#columns.text.clear();
+    for (const column of this.#columns.all) column.clear();
+    this.dictionary.begin({ utf8Names, token, maxTextBytes: limits.max_label_value_bytes });
+    this.sets.begin(dataid, limits.max_labels);
+    this.#shapes.begin();
+    this.rejected.clear();
+    this.#samples = 0;
+    this.#leProbe = this.#quantileProbe = NONE;
+  }
+
+  /** All but the last two arguments are dictionary ids; `names` is from `metricNames` with `namesOf(meaning)`. */
+  family(
+    names: number,
+    originalName: number,
+    unit: number,
+    description: number,
+    meaning: PackedMeaning,
+    intervalMs = 0,
+  ): number {
+    if (names < 0) return names;
+    const columns = this.#columns;
+    this.#checkSizeAfter(1);
+    columns.familyOriginalName.push(originalName);
+    columns.familyUnit.push(unit);
+    columns.familyDescription.push(description);
+    columns.familyMeaning.push(meaning);
+    columns.familyIntervalMs.push(intervalMs);
+    return columns.familyName.push(names);
+  }
+
+  // Each of these returns whether the point was kept.
+
+  addNumber(point: Point, value: number): boolean {
+    if (!this.#addPoint(point, point.set, NUMBER_SHAPE, 1)) return false;
+    this.#columns.values.push(value);
+    return true;
+  }
+
+  /** Adds a double by its bits, which keeps a staleness marker one. */
+  addNumberBits(point: Point, low: number, high: number): boolean {
+    if (!this.#addPoint(point, point.set, NUMBER_SHAPE, 1)) return false;
+    this.#columns.values.pushBits(low, high);
+    return true;
+  }
+
+  addHistogram(point: Point, histogram: Distribution): boolean {
+    this.#leProbe ||= this.sets.probe('le');
+    return this.#addDistribution(point, histogram, Part.Bucket, this.#leProbe);
+  }
+
+  addSummary(point: Point, summary: Distribution): boolean {
+    this.#quantileProbe ||= this.sets.probe('quantile');
+    return this.#addDistribution(point, summary, Part.Value, this.#quantileProbe);
+  }
+
+  /** Takes a `Histogram` message without its timestamp; see `writeNativeHistogram`. */
+  addNativeHistogram(point: Point, message: Bytes, start: number, end: number): boolean {
+    if (!this.#addPoint(point, point.set, NATIVE_SHAPE, 1)) return false;
+    this.#columns.values.push(this.dictionary.bytes(message, start, end));
+    return true;
+  }
+
+  /** Attaches an exemplar to the point that was just kept; on a histogram, to the bucket that its value falls in. */
+  addExemplar(set: number, value: number, timeMs: number): void {
+    if (set < 0) return;
+    const columns = this.#columns;
+    const point = columns.pointShape.length - 1;
+    const shape = columns.pointShape.items[point]!;
+    const firstRow = columns.shapeStart.items[shape]!;
+    let row = firstRow;
+    if (columns.rowPart.items[row] === Part.Bucket) while (value > columns.rowBound.items[row]!) row++;
+    columns.exemplarSample.push(columns.pointValue.items[point]! + row - firstRow);
+    columns.exemplarSet.push(set);
+    columns.exemplarValue.push(value);
+    columns.exemplarTimeMs.push(timeMs || columns.pointTimeMs.items[point]!);
+    this.#checkSizeAfter(1);
+  }
+
+  /** Counts a point that is left out. */
+  reject(rejection: number, family: number, samples = 1): false {
+    let rejected = this.rejected.get(rejection);
+    if (rejected === undefined) {
+      rejected = { ...explain(rejection, this.rules.limits), points: 0, samples: 0 };
+      const name = family < 0 ? NONE : this.#columns.familyOriginalName.items[family]!;
+      if (name !== NONE) rejected.message += `, first in metric ${quote(this.dictionary.stringOf(name))}`;
+      this.rejected.set(rejection, rejected);
+    }
+    rejected.points++;
+    rejected.samples += samples;
+    this.#checkSizeAfter(1);
+    return false;
+  }
+
+  #addDistribution(point: Point, distribution: Distribution, boundPart: number, probe: number): boolean {
+    const { bounds, values, count, sum, min, max, isStale } = distribution;
+    const hasSum = Number(sum !== undefined || isStale);
+    const hasMin = Number(min !== undefined);
+    const hasMax = Number(max !== undefined);
+    const parts =
+      partBit(boundPart) | partBit(Part.Count) | (hasSum << Part.Sum) | (hasMin << Part.Min) | (hasMax << Part.Max);
+    const rows = bounds.length + Number(boundPart === Part.Bucket) + 1 + hasSum + hasMin + hasMax;
+
+    const shape =
+      isStale || values.length === bounds.length ? this.#shapes.shapeFor(parts, bounds) : Rejection.BadBuckets;
+    if (!this.#addPoint(point, this.sets.withBound(point.set, probe), shape, rows)) return false;
+
+    const column = this.#columns.values;
+    if (isStale) {
+      for (let row = 0; row < rows; row++) column.pushBits(STALE_LOW, STALE_HIGH);
+      return true;
+    }
+    for (const value of values) column.push(value);
+    if (boundPart === Part.Bucket) column.push(count);
+    column.push(count);
+    if (sum !== undefined) column.push(sum);
+    if (min !== undefined) column.push(min);
+    if (max !== undefined) column.push(max);
+    return true;
+  }
+
+  #addPoint({ family, timeMs, startMs }: Point, set: number, shape: number, rows: number): boolean {
+    if ((family | set | shape) < 0) return this.reject(family < 0 ? family : Math.min(set, shape), family, rows);
+    const columns = this.#columns;
+    columns.pointFamily.push(family);
+    columns.pointSet.push(set);
+    columns.pointShape.push(shape);
+    columns.pointValue.push(columns.values.length);
+    columns.pointTimeMs.push(timeMs === 0 ? this.rules.receivedMs : timeMs);
+    columns.pointStartMs.push(startMs);
+    this.#samples += rows;
+    this.#checkSizeAfter(rows);
+    return true;
+  }
+
+  #checkSizeAfter(items: number): void {
+    if ((this.#itemsUntilSizeCheck -= items) < 0) this.#checkSize();
+  }
+
+  #checkSize(): void {
+    this.#itemsUntilSizeCheck = ITEMS_PER_SIZE_CHECK;
+    const limit = this.rules.limits.max_batch_bytes;
+    if (encodedSize(this.#columns) > limit) {
+      throw new RequestError(413, `the request takes over ${limit} bytes once decoded (limits.max_batch_bytes)`);
+    }
+  }
+
+  /** Keeps only these points, in this order. */
+  select(points: readonly number[]): void {
+    const { pointFamily, pointSet, pointShape, pointValue, pointTimeMs, pointStartMs, shapeStart } = this.#columns;
+    for (const column of [pointFamily, pointSet, pointShape, pointValue, pointTimeMs, pointStartMs]) {
+      column.items.set(points.map((point) => column.items[point]!));
+      column.length = points.length;
+    }
+    this.#samples = 0;
+    for (const shape of pointShape.items.subarray(0, points.length)) {
+      this.#samples += shapeStart.items[shape + 1]! - shapeStart.items[shape]!;
+    }
+  }
+
+  /** The Batch so far, valid until `build` is called again. */
+  build(): BuiltBatch {
+    this.#checkSize();
+    const encoded = encodeBatch(this.#columns, this.#samples, this.#encoded);
+    return { batch: decodeBatch(encoded), encoded };
+  }
+}

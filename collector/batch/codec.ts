@@ -1,0 +1,81 @@
+/** A Batch as bytes: 32-bit counts (samples, text bytes, each column's length), the columns, then the text. */
+import type { ByteWriter } from '../wire/byte-writer.ts';
+import { bytesOf } from '../wire/bytes.ts';
+import { FLOAT_COLUMNS, ID_COLUMNS, type Batch } from './batch.ts';
+import type { Columns } from './columns.ts';
+
+const align = (bytes: number): number => Math.ceil(bytes / 8) * 8;
+const HEADER_BYTES = align(4 * (2 + FLOAT_COLUMNS.length + ID_COLUMNS.length));
+
+export function encodedSize(columns: Columns): number {
+  return align(HEADER_BYTES + columns.all.reduce((sum, column) => sum + column.byteLength, columns.text.length));
+}
+
+export function encodeBatch(columns: Columns, samples: number, out: ByteWriter): Buffer {
+  const size = encodedSize(columns);
+  out.clear().reserve(size);
+  const { bytes, view } = out;
+  bytes.fill(0, 0, HEADER_BYTES).fill(0, size - 8, size);
+  view.setUint32(0, samples, true);
+  view.setUint32(4, columns.text.length, true);
+
+  let at = HEADER_BYTES;
+  columns.all.forEach((column, index) => {
+    view.setUint32(8 + 4 * index, column.length, true);
+    if (column.length > 0) bytes.set(new Uint8Array(column.items.buffer, 0, column.byteLength), at);
+    at += column.byteLength;
+  });
+  columns.text.bytes.copy(bytes, at, 0, columns.text.length);
+  return out.written;
+}
+
+/** Copies nothing, so the Batch is valid only as long as `encoded`, which must start on a multiple of 8. */
+export function decodeBatch(encoded: Buffer): Batch {
+  const buffer = encoded.buffer;
+  let at = encoded.byteOffset + HEADER_BYTES;
+  let lengthAt = 8;
+  const nextLength = (itemBytes: number): number => {
+    const length = encoded.readUInt32LE(lengthAt);
+    lengthAt += 4;
+    at += length * itemBytes;
+    return length;
+  };
+  const floats = (): Float64Array => new Float64Array(buffer, at, nextLength(8));
+  const ids = (): Uint32Array => new Uint32Array(buffer, at, nextLength(4));
+
+  // Spelled out, in the order of the column lists, so that every Batch has one fixed shape for the optimiser.
+  const [pointTimeMs, pointStartMs, values] = [floats(), floats(), floats()];
+  return {
+    pointTimeMs,
+    pointStartMs,
+    values,
+    rowBound: floats(),
+    exemplarValue: floats(),
+    exemplarTimeMs: floats(),
+    textStart: ids(),
+    setStart: ids(),
+    setLabels: ids(),
+    setNameAt: ids(),
+    setBoundAt: ids(),
+    setService: ids(),
+    setScopeName: ids(),
+    familyName: ids(),
+    familyOriginalName: ids(),
+    familyUnit: ids(),
+    familyDescription: ids(),
+    familyMeaning: ids(),
+    familyIntervalMs: ids(),
+    shapeStart: ids(),
+    rowPart: ids(),
+    rowLabel: ids(),
+    pointFamily: ids(),
+    pointSet: ids(),
+    pointShape: ids(),
+    pointValue: ids(),
+    exemplarSample: ids(),
+    exemplarSet: ids(),
+    text: bytesOf(Buffer.from(buffer, at, encoded.readUInt32LE(4))),
+    valueBits: new Uint32Array(buffer, values.byteOffset, values.length * 2),
+    samples: encoded.readUInt32LE(0),
+  };
+}

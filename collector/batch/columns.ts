@@ -1,0 +1,86 @@
+import { ByteWriter, RETAINED_BYTES } from '../wire/byte-writer.ts';
+import { FLOAT_COLUMNS, ID_COLUMNS, type FloatColumnName, type IdColumnName } from './batch.ts';
+
+const INITIAL_ITEMS = 256;
+
+// Two classes with no common parent: `push` stays fast only while it sees one kind of array.
+
+export class IdColumn {
+  items = new Uint32Array(INITIAL_ITEMS);
+  length = 0;
+
+  /** Returns the new item's index. */
+  push(item: number): number {
+    if (this.length === this.items.length) this.ensure(1);
+    this.items[this.length] = item;
+    return this.length++;
+  }
+
+  ensure(more: number): void {
+    if (this.length + more <= this.items.length) return;
+    const grown = new Uint32Array(2 * (this.length + more));
+    grown.set(this.items);
+    this.items = grown;
+  }
+
+  get byteLength(): number {
+    return this.length * 4;
+  }
+
+  clear(): void {
+    this.length = 0;
+    if (this.items.byteLength > RETAINED_BYTES) this.items = new Uint32Array(INITIAL_ITEMS);
+  }
+}
+
+export class FloatColumn {
+  items = new Float64Array(INITIAL_ITEMS);
+  #bits = new Uint32Array(this.items.buffer);
+  length = 0;
+
+  push(item: number): void {
+    if (this.length === this.items.length) this.#resize(2 * this.length);
+    this.items[this.length++] = item;
+  }
+
+  /** For values that may be a NaN whose bits matter. */
+  pushBits(low: number, high: number): void {
+    if (this.length === this.items.length) this.#resize(2 * this.length);
+    this.#bits[2 * this.length] = low;
+    this.#bits[2 * this.length++ + 1] = high;
+  }
+
+  #resize(capacity: number): void {
+    const bits = new Uint32Array(2 * capacity);
+    bits.set(this.#bits.subarray(0, 2 * this.length));
+    this.#bits = bits;
+    this.items = new Float64Array(bits.buffer);
+  }
+
+  get byteLength(): number {
+    return this.length * 8;
+  }
+
+  clear(): void {
+    this.length = 0;
+    if (this.items.byteLength > RETAINED_BYTES) this.#resize(INITIAL_ITEMS);
+  }
+}
+
+/** A Batch while it is being built. `all` lists the columns in their stored order. */
+export type Columns = Readonly<Record<FloatColumnName, FloatColumn> & Record<IdColumnName, IdColumn>> & {
+  readonly text: ByteWriter;
+  readonly all: readonly (FloatColumn | IdColumn)[];
+};
+
+export function createColumns(): Columns {
+  const named = [
+    ...FLOAT_COLUMNS.map((name) => [name, new FloatColumn()] as const),
+    ...ID_COLUMNS.map((name) => [name, new IdColumn()] as const),
+  ];
+  return {
+    ...Object.fromEntries<unknown>(named),
+    text: new ByteWriter(),
+    all: named.map(([, column]) => column),
+  } as Columns;
+}

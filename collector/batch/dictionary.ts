@@ -1,0 +1,199 @@
+import { isUtf8 } from 'node:buffer';
+import { ByteWriter } from '../wire/byte-writer.ts';
+import { bytesOf, commonPrefix, copyBytes, isAscii, type Bytes } from '../wire/bytes.ts';
+import { NONE, PART_SUFFIXES } from './batch.ts';
+import { IdColumn, type Columns } from './columns.ts';
+import { LabelSpans, reserveLabel } from './label-encoding.ts';
+import { LABEL_NAMES, METRIC_NAMES, normalise, normaliseAscii, toLegacyName, type NameRules } from './naming.ts';
+import { Rejection } from './rejection.ts';
+
+export interface DictionaryRules {
+  utf8Names: boolean;
+  maxTextBytes: number;
+  /** The request's token, which must not become a label value under any name. */
+  token: string;
+}
+
+/** `normalise` applies the naming rules; `verbatim` is for protocols whose names pass unchanged. */
+export type Spelling = 'normalise' | 'verbatim';
+
+const NAME_KEY = bytesOf(Buffer.from('__name__'));
+/** Labels in which bk-collector's senders carry their tokens. */
+const TOKEN_LABELS = ['bk_data_token', 'bk.data.token', 'tps_tenant_id', 'tps.tenant.id'];
+const TOKEN_LABEL_BYTES = 13;
+/** A shorter token could well be an ordinary value too, such as a service's name. */
+const MIN_SECRET_BYTES = 16;
+
+/** Adds labels, names and strings to a Batch. Methods return an id, `NONE` for nothing, or a `Rejection`. */
+export class Dictionary {
+  readonly #text: ByteWriter;
+  readonly #starts: IdColumn;
+  /** The first four bytes of each label's name, which settle most comparisons. */
+  readonly #sortKeys = new IdColumn();
+  readonly #name = new ByteWriter();
+  readonly #strings = new ByteWriter();
+  readonly #left = new LabelSpans();
+  readonly #right = new LabelSpans();
+  #rules!: DictionaryRules;
+
+  constructor(columns: Columns) {
+    this.#text = columns.text;
+    this.#starts = columns.textStart;
+  }
+
+  begin(rules: DictionaryRules): void {
+    this.#rules = rules;
+    this.#sortKeys.clear();
+    this.#name.clear();
+    this.#starts.push(0);
+    this.#close();
+  }
+
+  /** Ends the entry that was just written to the text, and returns its id. */
+  #close(): number {
+    return this.#starts.push(this.#text.length) - 1;
+  }
+
+  /** Bytes kept as they are: a description, a unit, an encoded message. */
+  bytes(source: Bytes, start: number, end: number): number {
+    if (start === end) return NONE;
+    this.#text.append(source, start, end);
+    return this.#close();
+  }
+
+  string(text: string): number {
+    if (text === '') return NONE;
+    this.#text.text(text);
+    return this.#close();
+  }
+
+  label(name: string, value: string, spelling: Spelling = 'normalise'): number {
+    const strings = this.#strings.clear();
+    strings.text(name);
+    const nameEnd = strings.length;
+    strings.text(value);
+    return this.labelFromBytes(strings, 0, nameEnd, nameEnd, strings.length, spelling);
+  }
+
+  /** A label with an empty value is no label. Broken UTF-8, which backends refuse, becomes U+FFFD. */
+  labelFromBytes(
+    source: Bytes,
+    nameStart: number,
+    nameEnd: number,
+    valueStart: number,
+    valueEnd: number,
+    spelling: Spelling,
+  ): number {
+    const { maxTextBytes, token } = this.#rules;
+    const valueBytes = valueEnd - valueStart;
+    if (valueBytes === 0) return NONE;
+    if (valueBytes > maxTextBytes || nameEnd - nameStart > maxTextBytes) return Rejection.TooLong;
+    const { bytes } = source;
+    if (!isAscii(source, valueStart, valueEnd) && !isUtf8(bytes.subarray(valueStart, valueEnd))) {
+      return this.label(
+        bytes.toString('utf8', nameStart, nameEnd),
+        bytes.toString('utf8', valueStart, valueEnd),
+        spelling,
+      );
+    }
+    if (valueBytes === token.length && valueBytes >= MIN_SECRET_BYTES && holds(source, valueStart, token)) return NONE;
+
+    const name = this.#name;
+    if (!this.#spellAscii(source, nameStart, nameEnd, LABEL_NAMES, spelling)) {
+      name.clear().text(this.#spell(bytes.toString('utf8', nameStart, nameEnd), '', LABEL_NAMES, spelling));
+    }
+    if (name.length === 0) return Rejection.EmptyLabelName;
+    if (name.length === TOKEN_LABEL_BYTES && TOKEN_LABELS.some((label) => holds(name, 0, label))) return NONE;
+
+    copyBytes(source, valueStart, valueEnd, this.#text, reserveLabel(this.#text, name, 0, name.length, valueBytes));
+    const label = this.#close();
+    this.#rememberSortKey(label);
+    return label;
+  }
+
+  metricNames(name: string, parts: number, spelling: Spelling = 'normalise'): number {
+    const strings = this.#strings.clear();
+    strings.text(name);
+    return this.metricNamesFromBytes(strings, 0, strings.length, parts, spelling);
+  }
+
+  /** Adds a `__name__` label for each of a family's first `parts` parts, and returns the first. */
+  metricNamesFromBytes(source: Bytes, start: number, end: number, parts: number, spelling: Spelling): number {
+    if (end - start > this.#rules.maxTextBytes) return Rejection.TooLong;
+    const name = this.#name;
+    const unusual = this.#spellAscii(source, start, end, METRIC_NAMES, spelling)
+      ? undefined
+      : source.bytes.toString('utf8', start, end);
+    const stemBytes = name.length;
+    const first = this.#starts.length - 1;
+    for (let part = 0; part < parts; part++) {
+      if (unusual !== undefined) {
+        name.clear().text(this.#spell(unusual, PART_SUFFIXES[part]!, METRIC_NAMES, spelling));
+      } else if (part > 0) {
+        name.length = stemBytes;
+        name.text(PART_SUFFIXES[part]!);
+      }
+      if (name.length === 0) return Rejection.EmptyMetricName;
+      copyBytes(name, 0, name.length, this.#text, reserveLabel(this.#text, NAME_KEY, 0, 8, name.length));
+      this.#close();
+    }
+    return first;
+  }
+
+  /** Puts the output spelling of a usual name in `#name`. Returns false if the name needs `#spell`. */
+  #spellAscii(source: Bytes, start: number, end: number, rules: NameRules, spelling: Spelling): boolean {
+    if (spelling === 'normalise') return normaliseAscii(source, start, end, rules, this.#name);
+    this.#name.length = 0;
+    this.#name.append(source, start, end);
+    return isAscii(source, start, end);
+  }
+
+  #spell(name: string, suffix: string, rules: NameRules, spelling: Spelling): string {
+    if (spelling === 'verbatim') return name + suffix;
+    const normal = normalise(name, rules) + suffix;
+    return this.#rules.utf8Names ? normal : toLegacyName(normal);
+  }
+
+  #rememberSortKey(label: number): void {
+    const { bytes, length } = this.#name;
+    let key = 0;
+    for (let at = 0; at < 4; at++) key = (key << 8) | (at < length ? bytes[at]! : 0);
+    const keys = this.#sortKeys;
+    keys.ensure(label - keys.length);
+    keys.length = label;
+    keys.push(key);
+  }
+
+  /** Orders two labels by the bytes of their names, as remote write demands. */
+  compareNames(leftLabel: number, rightLabel: number): number {
+    const keys = this.#sortKeys.items;
+    if (keys[leftLabel] !== keys[rightLabel]) return keys[leftLabel]! < keys[rightLabel]! ? -1 : 1;
+    const { bytes } = this.#text;
+    const left = this.#left.locate(bytes, this.#starts.items[leftLabel]!);
+    const right = this.#right.locate(bytes, this.#starts.items[rightLabel]!);
+    const leftBytes = left.nameEnd - left.nameStart;
+    const rightBytes = right.nameEnd - right.nameStart;
+    const shorter = Math.min(leftBytes, rightBytes);
+    const same = commonPrefix(this.#text, left.nameStart, right.nameStart, shorter);
+    return same === shorter ? leftBytes - rightBytes : bytes[left.nameStart + same]! - bytes[right.nameStart + same]!;
+  }
+
+  nameOf(label: number): string {
+    const { nameStart, nameEnd } = this.#left.locate(this.#text.bytes, this.#starts.items[label]!);
+    return this.#text.bytes.toString('utf8', nameStart, nameEnd);
+  }
+
+  valueOf(label: number): string {
+    const { valueStart } = this.#left.locate(this.#text.bytes, this.#starts.items[label]!);
+    return this.#text.bytes.toString('utf8', valueStart, this.#starts.items[label + 1]);
+  }
+
+  stringOf(id: number): string {
+    return this.#text.bytes.toString('utf8', this.#starts.items[id], this.#starts.items[id + 1]);
+  }
+}
+
+function holds({ bytes }: Bytes, start: number, ascii: string): boolean {
+  for (let i = 0; i < ascii.length; i++) if (bytes[start + i] !== ascii.charCodeAt(i)) return false;
+  return true;
+}

@@ -1,0 +1,80 @@
+/** How a sender's names become metric and label names. */
+import type { ByteWriter } from '../wire/byte-writer.ts';
+import type { Bytes } from '../wire/bytes.ts';
+
+export interface NameRules {
+  /** Matches each run of characters that a name may not hold. */
+  readonly foreign: RegExp;
+  /** 1 for each byte that is an ASCII character which a name may hold. */
+  readonly kept: Uint8Array;
+}
+
+function rulesFor(foreign: RegExp): NameRules {
+  const isKept = (byte: number): boolean => byte < 0x80 && String.fromCharCode(byte).search(foreign) < 0;
+  return { foreign, kept: Uint8Array.from({ length: 256 }, (_, byte) => Number(isKept(byte))) };
+}
+
+export const METRIC_NAMES = rulesFor(/[^\p{L}\p{Nd}_:]+/u);
+export const LABEL_NAMES = rulesFor(/[^\p{L}\p{Nd}_]+/u);
+
+/** Each run of foreign characters becomes one `_`, or nothing at either end: `a..b.` gives `a_b`. */
+export function normalise(name: string, rules: NameRules): string {
+  return name
+    .split(rules.foreign)
+    .filter((piece) => piece !== '')
+    .join('_');
+}
+
+/**
+ * Makes a normalised name safe for any remote-write backend: `_` before a leading digit, and for letters outside
+ * ASCII, Prometheus's value escaping. https://prometheus.io/docs/instrumenting/escaping_schemes/
+ */
+export function toLegacyName(name: string): string {
+  if (/^[\w:]*$/.test(name)) return /^\d/.test(name) ? `_${name}` : name;
+  const escaped = name.replace(/^\d|[^a-zA-Z0-9:]/gu, (character) =>
+    character === '_' ? '__' : `_${character.codePointAt(0)!.toString(16)}_`,
+  );
+  return `U__${escaped}`;
+}
+
+const UNDERSCORE = 0x5f;
+const isDigit = (byte: number): boolean => byte >= 0x30 && byte <= 0x39;
+
+/**
+ * `normalise` without strings, for the usual name: ASCII that needs no escape. Replaces the content of `out`.
+ * Returns false for any other name.
+ */
+export function normaliseAscii(source: Bytes, start: number, end: number, rules: NameRules, out: ByteWriter): boolean {
+  out.length = 0;
+  out.ensure(end - start);
+  const from = source.bytes;
+  const to = out.bytes;
+  const kept = rules.kept;
+  let length = 0;
+  let inForeignRun = false;
+  for (let at = start; at < end; at++) {
+    const byte = from[at]!;
+    if (kept[byte] === 1) {
+      if (inForeignRun) to[length++] = UNDERSCORE;
+      inForeignRun = false;
+      to[length++] = byte;
+    } else if (byte < 0x80) {
+      inForeignRun = length > 0;
+    } else {
+      return false;
+    }
+  }
+  out.length = length;
+  return length === 0 || !isDigit(to[0]!);
+}
+
+/** A bucket bound or quantile: the shortest decimal that reads back the same, never with an exponent. */
+export function formatBound(bound: number): string {
+  if (!Number.isFinite(bound)) return bound > 0 ? '+Inf' : '-Inf';
+  const [mantissa, exponent] = String(Math.abs(bound)).split('e') as [string, string?];
+  const sign = bound < 0 ? '-' : '';
+  if (exponent === undefined) return sign + mantissa;
+  const digits = mantissa.replace('.', '');
+  const power = Number(exponent);
+  return sign + (power < 0 ? `0.${'0'.repeat(-power - 1)}${digits}` : digits.padEnd(power + 1, '0'));
+}

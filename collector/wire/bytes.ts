@@ -1,0 +1,47 @@
+/** Bytes with a view for reading four at a time. Hot paths pass one of these and offsets, never a slice. */
+export interface Bytes {
+  readonly bytes: Buffer;
+  readonly view: DataView;
+}
+
+export function viewOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+export function bytesOf(bytes: Buffer): Bytes {
+  return { bytes, view: viewOf(bytes) };
+}
+
+/** Below this length a loop beats the call into native code. */
+const NATIVE_COPY_BYTES = 192;
+
+export function copyBytes(source: Bytes, start: number, end: number, target: Bytes, at: number): void {
+  const length = end - start;
+  if (length >= NATIVE_COPY_BYTES) {
+    source.bytes.copy(target.bytes, at, start, end);
+  } else if (length >= 4) {
+    const from = source.view;
+    const to = target.view;
+    const lastWord = length - 4;
+    for (let i = 0; i < lastWord; i += 4) to.setInt32(at + i, from.getInt32(start + i, true), true);
+    to.setInt32(at + lastWord, from.getInt32(start + lastWord, true), true);
+  } else {
+    for (let i = 0; i < length; i++) target.bytes[at + i] = source.bytes[start + i]!;
+  }
+}
+
+/** How many of the next `length` bytes are the same at two offsets. */
+export function commonPrefix({ bytes, view }: Bytes, left: number, right: number, length: number): number {
+  let same = 0;
+  while (same + 4 <= length && view.getInt32(left + same, true) === view.getInt32(right + same, true)) same += 4;
+  while (same < length && bytes[left + same] === bytes[right + same]) same++;
+  return same;
+}
+
+export function isAscii({ bytes, view }: Bytes, start: number, end: number): boolean {
+  let seen = 0;
+  let at = start;
+  for (; at + 4 <= end; at += 4) seen |= view.getInt32(at, true);
+  for (; at < end; at++) seen |= bytes[at]!;
+  return (seen & 0x80808080) === 0;
+}
