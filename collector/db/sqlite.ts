@@ -1,0 +1,44 @@
+import { mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { DatabaseSync, type SQLInputValue } from 'node:sqlite';
+import { SqliteDialect, type Dialect, type SqliteDatabase } from 'kysely';
+
+const PRAGMAS = `
+  pragma auto_vacuum = incremental;
+  pragma journal_mode = wal;
+  pragma synchronous = normal;
+  pragma journal_size_limit = ${16 * 2 ** 20};
+  pragma cache_size = -2048;
+`;
+
+function open(file: string): SqliteDatabase {
+  mkdirSync(dirname(file), { recursive: true });
+  const database = new DatabaseSync(file, { timeout: 5000 });
+  try {
+    database.exec(PRAGMAS);
+  } catch (error) {
+    database.close();
+    throw new Error(`cannot open ${file}: ${(error as Error).message}`, { cause: error });
+  }
+  return {
+    get inTransaction() {
+      return database.isTransaction;
+    },
+    close: () => database.close(),
+    prepare(sql) {
+      // A plain "begin" takes the write lock late, and then fails rather than waits if another process has it.
+      const statement = database.prepare(sql === 'begin' ? 'begin immediate' : sql);
+      return {
+        reader: statement.columns().length > 0,
+        all: (values) => statement.all(...(values as SQLInputValue[])),
+        run: (values) => statement.run(...(values as SQLInputValue[])),
+        iterate: (values) => statement.iterate(...(values as SQLInputValue[])),
+      };
+    },
+  };
+}
+
+/** One connection to `file`. A commit survives a killed process; a power cut may undo the last few. */
+export function sqliteDialect(file: string): Dialect {
+  return new SqliteDialect({ database: open(file) });
+}

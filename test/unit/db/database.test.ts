@@ -1,0 +1,91 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { sql } from 'kysely';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { Database } from '../../../collector/db/database.ts';
+import { locate } from '../../../collector/db/location.ts';
+import { eventually } from '../../support/eventually.ts';
+import { scratchDir } from '../../support/scratch.ts';
+import { bothStores } from '../../support/stores.ts';
+
+const stores = bothStores();
+const [, postgres] = stores;
+
+const createNotes = (db, { sortedText, bytes }) =>
+  sql`create table notes (name ${sortedText} primary key, at_ms bigint, body ${bytes})`.execute(db);
+const addNote = (db) => sql`insert into notes (name) values ('first')`.execute(db);
+
+function database(location, migrations, component = 'notes') {
+  const made = new Database(location, { component, migrations });
+  onTestFinished(() => made.close());
+  return made;
+}
+
+const notes = async (made) => (await made.open()).selectFrom('notes').selectAll().orderBy('name').execute();
+
+describe.each(stores)('a database in $engine', ({ create }) => {
+  const newLocation = async () => locate(await create(), 'notes');
+
+  it('reads times as numbers and bytes as bytes, and sorts text by its bytes', async () => {
+    const made = database(await newLocation(), [createNotes]);
+    const rows = ['a', '_', 'B'].map((name) => ({ name, at_ms: 2 ** 45, body: Uint8Array.of(0, 255) }));
+    await (await made.open()).insertInto('notes').values(rows).execute();
+    const read = (await notes(made)).map(({ name, at_ms, body }) => [name, at_ms, ...body]);
+    expect(read).toEqual(['B', '_', 'a'].map((name) => [name, 2 ** 45, 0, 255]));
+  });
+
+  it('runs only the migrations that are new', async () => {
+    const location = await newLocation();
+    await database(location, [createNotes]).open();
+    await database(location, [createNotes, addNote]).open();
+    expect(await notes(database(location, [createNotes, addNote]))).toHaveLength(1);
+  });
+
+  it('refuses tables from a newer release', async () => {
+    const location = await newLocation();
+    await database(location, [createNotes, addNote]).open();
+    await expect(database(location, [createNotes]).open()).rejects.toThrow(/at version 2.*only up to 1/);
+  });
+
+  it('leaves nothing behind of a migration that fails', async () => {
+    const location = await newLocation();
+    await expect(database(location, [createNotes, addNote, addNote]).open()).rejects.toThrow(/unique/i);
+    expect(await notes(database(location, [createNotes]))).toEqual([]);
+  });
+
+  it('versions each component apart', async () => {
+    const location = await newLocation();
+    await database(location, [createNotes]).open();
+    expect(await notes(database(location, [addNote], 'other'))).toHaveLength(1);
+  });
+});
+
+describe('PostgreSQL', () => {
+  it('migrates once when several collectors start together', async () => {
+    const location = locate(await postgres.create(), 'notes');
+    const all = await Promise.all(Array.from({ length: 6 }, () => notes(database(location, [createNotes, addNote]))));
+    expect(all.map((rows) => rows.length)).toEqual([1, 1, 1, 1, 1, 1]);
+  });
+
+  it('is refused in an encoding that cannot hold every description', async () => {
+    const url = await postgres.server().createDatabase(`encoding 'LATIN1' template template0`);
+    await expect(database({ engine: 'postgres', url }, []).open()).rejects.toThrow(/encoding is LATIN1/);
+  });
+
+  it('takes its URL from a file, and waits for one that is missing', async () => {
+    const urlFile = join(scratchDir(), 'url');
+    const made = database({ engine: 'postgres', urlFile }, [createNotes]);
+    await expect(made.open()).rejects.toThrow(urlFile);
+    writeFileSync(urlFile, `${await postgres.server().createDatabase()}\r\n`);
+    expect(await notes(made)).toEqual([]);
+  });
+
+  it('is reached again after an outage', async () => {
+    const made = database(locate(await postgres.create(), 'notes'), [createNotes, addNote]);
+    await notes(made);
+    await postgres.server().stop();
+    await expect(notes(made)).rejects.toThrow();
+    await postgres.server().resume();
+    expect(await eventually(() => notes(made))).toHaveLength(1);
+  });
+});
