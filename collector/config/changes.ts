@@ -9,7 +9,8 @@ const FIXED_AT_START = ['listen', 'data_dir', 'store', 'kafka'];
 
 /** Gives `next` the running values of keys that are read only at the start, and names those that differ. */
 export function holdFixedKeys(running: Config, next: Config): { config: Config; restartRequired: string[] } {
-  const before: Fields = running;
+  const { replicas } = next.store;
+  const before: Fields = { ...running, store: { ...running.store, replicas } };
   const after: Fields = next;
   const restartRequired = FIXED_AT_START.filter((key) => !isDeepStrictEqual(before[key], after[key]));
   // A listener can change its certificate, but not start or stop speaking TLS.
@@ -20,7 +21,7 @@ export function holdFixedKeys(running: Config, next: Config): { config: Config; 
 
 function holdings(config: Config): Set<string> {
   return new Set([
-    ...config.remote_write.map((backend) => `backend ${backendName(backend)}`),
+    ...config.remote_write.map((backend) => `backend ${backendName(backend)} ${backend.url}`),
     ...config.tenants.flatMap((tenant) => [`tenant ${tenant.dataid}`, ...TOKEN_KEYS.flatMap((key) => tenant[key])]),
     ...(config.anonymous_dataid === undefined ? [] : ['anonymous']),
   ]);

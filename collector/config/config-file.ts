@@ -5,6 +5,11 @@ import { ConfigError } from './error.ts';
 import { parseLayer, type Layer } from './layer.ts';
 import { readText } from './read-text.ts';
 
+interface Content {
+  text: string;
+  layer: Layer;
+}
+
 const POLICY_FILE = 'policy.yaml';
 
 /** What `stat` says of the file behind any symlinks. */
@@ -31,11 +36,11 @@ export class ConfigFile {
   /** The outcome of the last read. Both are unset while the operator has yet to write its file. */
   layer: Layer | undefined;
   error: ConfigError | undefined;
-  /** When the file was seen to be overwritten, rather than replaced whole, so that more may be on its way. */
-  overwrittenAtMs = -Infinity;
+  /** When the file last changed in a way that a writer who has yet to finish would explain. */
+  unsettledAtMs = -Infinity;
   readonly #isLast: boolean;
   #seen = { inode: '', stamp: '' };
-  #lastGood: { text: string; layer: Layer } | undefined;
+  #lastGood: Content | undefined;
 
   constructor(path: string, isLast: boolean) {
     this.path = path;
@@ -47,16 +52,19 @@ export class ConfigFile {
   poll(nowMs: number): boolean {
     const { layer, error } = this;
     const before = this.#seen;
+    const previous = this.#lastGood;
     if (look(this.path).stamp === before.stamp) return false;
-    this.read(this.#lastGood);
-    this.overwrittenAtMs = this.#seen.inode === before.inode ? nowMs : -Infinity;
+    this.read(previous);
+    const writtenInPlace = before.inode === this.#seen.inode || before.inode === '';
+    if (previous && (writtenInPlace || previous.text.startsWith(this.#lastGood!.text))) this.unsettledAtMs = nowMs;
     return this.layer !== layer || this.error?.message !== error?.message;
   }
 
   /** With the `previous` content, it refuses what looks like a part of that. */
-  read(previous?: { text: string; layer: Layer }): void {
+  read(previous?: Content): void {
     this.#seen = look(this.path);
     this.layer = this.error = undefined;
+    this.unsettledAtMs = -Infinity;
     const mayWait = this.#isLast && basename(this.path) === POLICY_FILE && this.#lastGood === undefined;
     try {
       if (mayWait && isEmptyMount(dirname(this.path))) return;
@@ -80,7 +88,7 @@ export class ConfigFile {
   }
 }
 
-function isCutShort(before: { text: string; layer: Layer }, after: { text: string; layer: Layer }): boolean {
+function isCutShort(before: Content, after: Content): boolean {
   if (before.layer.revision !== undefined && after.layer.revision === undefined) return true;
   if (!before.text.startsWith(after.text)) return false;
   const endsMidLine = !after.text.endsWith('\n') && !/^[ \t]*(?:[\r\n]|$)/.test(before.text.slice(after.text.length));

@@ -17,7 +17,7 @@ export interface ConfigSourceOptions {
 
 /** A `stat` is cheap, and unlike change events it sees through symlink swaps, bind mounts and network drives. */
 const POLL_MS = 200;
-/** How long an overwritten file must stand still before it may take anything away. */
+/** How long a file that may be half-written must stand still before it may take anything away. */
 export const SETTLE_MS = 4000;
 /** A config can be refused for a passing reason, such as a certificate that has yet to arrive. */
 const RETRY_MS = 5000;
@@ -79,10 +79,7 @@ export class ConfigSource {
 
   /** Reads every file again and takes it as complete. */
   readonly reload = (): void => {
-    for (const file of this.#files) {
-      file.read();
-      file.overwrittenAtMs = -Infinity;
-    }
+    for (const file of this.#files) file.read();
     this.#follow();
   };
 
@@ -164,8 +161,8 @@ export class ConfigSource {
     const fresh = [...layers.files, layers.policy].filter((layer) => layer !== policy && !files.includes(layer!));
     if (layers.files === files && layers.policy === policy) return undefined;
 
-    const overwritten = this.#files.filter(({ layer }) => fresh.includes(layer)).map((file) => file.overwrittenAtMs);
-    const settledAtMs = Math.max(...overwritten) + SETTLE_MS;
+    const unsettled = this.#files.filter(({ layer }) => fresh.includes(layer)).map((file) => file.unsettledAtMs);
+    const settledAtMs = Math.max(...unsettled) + SETTLE_MS;
     try {
       const config = this.#build(layers);
       if (this.#nowMs() < settledAtMs && takesAway(this.current, config)) {

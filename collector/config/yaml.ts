@@ -1,6 +1,7 @@
 /** YAML text as plain values, with a way back from a key to its line. */
+import { FAILSAFE_SCHEMA, loadAll, mergeTag, nullCoreTag } from 'js-yaml';
 import { isAlias, isMap, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
-import type { Document, ErrorCode, Node, Tags } from 'yaml';
+import type { Document, ErrorCode, Node, Tags, YAMLError } from 'yaml';
 import { ConfigError, type KeyPath } from './error.ts';
 
 export interface YamlDocument {
@@ -17,6 +18,13 @@ export interface Dialect {
 
 /** Every scalar stays text until the config schema says what it is, so a digest such as 1234e5… keeps its digits. */
 const UNTYPED: Dialect = { schema: 'failsafe', customTags: ['null'] };
+
+/**
+ * Ingestion waits while a policy is parsed. js-yaml is several times quicker but keeps no lines,
+ * so it reads large texts, and `yaml` reads them again only to place an error.
+ */
+const LARGE_TEXT = 16 * 1024;
+const UNTYPED_QUICK = FAILSAFE_SCHEMA.withTags(nullCoreTag, mergeTag);
 
 const QUOTE_ADVICE = 'a value that starts with one of * & ! @ ` % | > or holds ": " needs quotes';
 
@@ -53,11 +61,12 @@ function unresolvedAliasOffset(document: Document): number | undefined {
   return offset;
 }
 
-/** The documents of a file that hold anything. */
-export function parseYaml(file: string, text: string, dialect = UNTYPED): YamlDocument[] {
+function readWithLines(file: string, text: string, dialect: Dialect): YamlDocument[] {
   const lines = new LineCounter();
   const invalid = (offset: number, advice: string): ConfigError =>
     new ConfigError({ file, line: lines.linePos(offset).line, message: `not valid YAML: ${advice}` });
+  const isUnknownTag = ({ code, pos }: YAMLError): boolean =>
+    code === 'TAG_RESOLVE_FAILED' && !text.startsWith('!!', pos[0]);
 
   function toValue(document: Document.Parsed): unknown {
     const fault = document.errors[0] ?? document.warnings.find(isUnknownTag);
@@ -71,10 +80,6 @@ export function parseYaml(file: string, text: string, dialect = UNTYPED): YamlDo
     }
   }
 
-  function isUnknownTag({ code, pos }: { code: ErrorCode; pos: [number, number] }): boolean {
-    return code === 'TAG_RESOLVE_FAILED' && !text.startsWith('!!', pos[0]);
-  }
-
   return parseAllDocuments(text, {
     ...dialect,
     merge: true,
@@ -84,4 +89,18 @@ export function parseYaml(file: string, text: string, dialect = UNTYPED): YamlDo
   })
     .map((document) => ({ file, value: toValue(document), lineOf: (path: KeyPath) => lineOf(document, lines, path) }))
     .filter(({ value }) => value !== null);
+}
+
+/** The documents of a file that hold anything. Throws `ConfigError`. */
+export function parseYaml(file: string, text: string, dialect = UNTYPED): YamlDocument[] {
+  if (text.length < LARGE_TEXT || dialect !== UNTYPED) return readWithLines(file, text, dialect);
+  let withLines: YamlDocument[] | undefined;
+  const slowly = (): YamlDocument[] => (withLines ??= readWithLines(file, text, dialect));
+  try {
+    return loadAll(text, { schema: UNTYPED_QUICK })
+      .filter((value) => value !== null)
+      .map((value, index) => ({ file, value, lineOf: (path: KeyPath) => slowly()[index]!.lineOf(path) }));
+  } catch {
+    return slowly();
+  }
 }
