@@ -40,6 +40,15 @@ const spoolSchema = z.strictObject({
     .describe('`interval` syncs to disk each second; `always` syncs before each answer.'),
 });
 
+const bkTokensSchema = z.strictObject({
+  key_file: path.describe("File that holds bk-collector's `decoded_key`."),
+  iv: z
+    .string()
+    .refine((iv) => new TextEncoder().encode(iv).length === 16, 'must be 16 bytes long')
+    .describe("bk-collector's `decoded_iv`."),
+  salt: z.string().min(1).default('bk').describe("bk-collector's `salt`, which separates a token's fields."),
+});
+
 export const configSchema = z.strictObject({
   listen: listenSchema.prefault({}).describe('Addresses to listen on. A change needs a restart.'),
   tls: tlsSchema.optional().describe('Serves the http, grpc and tars ports over TLS.'),
@@ -52,6 +61,9 @@ export const configSchema = z.strictObject({
   remote_write: z.array(backendSchema).default([]).describe('Backends; each gets every sample.'),
   utf8_names: z.boolean().default(false).describe('The default of `utf8_names` for tenants.'),
   anonymous_dataid: dataId.optional().describe('DataID for requests with no token, which are otherwise refused.'),
+  bk_tokens: bkTokensSchema
+    .optional()
+    .describe("Accepts bk-collector's AES tokens, each for the DataID that it names, if `tenants` has that DataID."),
   tenant_limits: sampleLimitsSchema.prefault({}).describe('Limits for tenants that set none.'),
   tenants: z.array(tenantSchema).default([]).describe('Tenants; across files they merge by `dataid`.'),
   metric_metadata: metadataConfigSchema.prefault({}).describe('How metadata is deduplicated and published.'),

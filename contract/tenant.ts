@@ -18,7 +18,7 @@ export const sampleLimitsSchema = z.strictObject({
     .int32()
     .min(1)
     .optional()
-    .describe('Samples that each collector takes per second, with a burst of 10 s. More are answered with 429.'),
+    .describe('Samples that each collector takes per second, on average. Requests beyond it get 429.'),
   active_series: z
     .int32()
     .min(1)

@@ -74,13 +74,12 @@ export type Columns = Readonly<Record<FloatColumnName, FloatColumn> & Record<IdC
 };
 
 export function createColumns(): Columns {
-  const named = [
-    ...FLOAT_COLUMNS.map((name) => [name, new FloatColumn()] as const),
-    ...ID_COLUMNS.map((name) => [name, new IdColumn()] as const),
-  ];
+  const floats = Object.fromEntries(FLOAT_COLUMNS.map((name) => [name, new FloatColumn()]));
+  const ids = Object.fromEntries(ID_COLUMNS.map((name) => [name, new IdColumn()]));
   return {
-    ...Object.fromEntries<unknown>(named),
+    ...(floats as Record<FloatColumnName, FloatColumn>),
+    ...(ids as Record<IdColumnName, IdColumn>),
     text: new ByteWriter(),
-    all: named.map(([, column]) => column),
-  } as Columns;
+    all: [...Object.values(floats), ...Object.values(ids)],
+  };
 }

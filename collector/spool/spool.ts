@@ -1,0 +1,173 @@
+import { mkdirSync } from 'node:fs';
+import type { Logger } from 'pino';
+import { Gauge, type Registry } from 'prom-client';
+import type { Config } from '../../contract/config.ts';
+import { RequestError } from '../wire/request-error.ts';
+import { listDataIds, logDirOf, spoolDirOf } from './layout.ts';
+import { Ledger } from './ledger.ts';
+import { lockDataDir } from './lock.ts';
+import { Log, type LogDependencies } from './log.ts';
+import { readManifest, writeManifest, type Manifest } from './manifest.ts';
+import { SpoolReader } from './reader.ts';
+import { storedSize, type NewRecord } from './record.ts';
+
+export interface SpoolSettings {
+  spool: Config['spool'];
+  /** Every reader, by a name that is stable across restarts. */
+  readers: readonly { name: string; bestEffort: boolean }[];
+  /** How many tenants share the space. */
+  tenants: number;
+}
+
+const MAX_SEGMENT_BYTES = 8 * 1024 * 1024;
+const SYNC_INTERVAL_MS = 1000;
+const RETRY_AFTER_SEC = 5;
+/** Above this part of the space, only tenants within their fair share are admitted. */
+const SHARED_PART = 0.8;
+
+/** A checksummed, append-only log per DataID. Only the main thread appends and deletes. */
+export class Spool {
+  readonly dataDir: string;
+  /** Shared by the main thread's readers, each of which uses what it reads before it awaits anything. */
+  readonly reader = new SpoolReader();
+  readonly #logs = new Map<number, Log>();
+  readonly #listeners: ((log: Log) => void)[] = [];
+  readonly #dependencies: LogDependencies;
+  readonly #unlock: () => void;
+  readonly #syncTimer: NodeJS.Timeout;
+  #manifest: Manifest;
+  #settings!: SpoolSettings;
+  #bytes = 0;
+  #syncing: Promise<void> | undefined;
+
+  /** Call `configure` before anything else. */
+  constructor(dataDir: string, { logger, registry }: { logger: Logger; registry: Registry }) {
+    this.dataDir = dataDir;
+    mkdirSync(spoolDirOf(dataDir), { recursive: true, mode: 0o700 });
+    this.#unlock = lockDataDir(dataDir);
+    this.#manifest = readManifest(dataDir);
+    writeManifest(dataDir, this.#manifest);
+    const onResize = (bytes: number): void => void (this.#bytes += bytes);
+    this.#dependencies = { reader: this.reader, ledger: new Ledger(registry), logger, onResize };
+    for (const dataid of listDataIds(dataDir)) this.logOf(dataid);
+    this.#syncTimer = setInterval(() => void this.#sync(), SYNC_INTERVAL_MS).unref();
+    this.#registerGauges(registry);
+  }
+
+  get id(): string {
+    return this.#manifest.id;
+  }
+
+  get logs(): Iterable<Log> {
+    return this.#logs.values();
+  }
+
+  /** A new reader starts at the end of each log; a removed one's backlog is counted as dropped. */
+  configure(settings: SpoolSettings): void {
+    const before = this.#manifest.readers;
+    const readers = settings.readers.map(({ name }) => name);
+    const added = readers.filter((reader) => !before.includes(reader));
+    const removed = before.filter((reader) => !readers.includes(reader));
+    if (added.length + removed.length > 0) {
+      for (const log of this.logs) for (const reader of added) log.addReader(reader);
+      const manifest = { ...this.#manifest, readers };
+      writeManifest(this.dataDir, manifest);
+      this.#manifest = manifest;
+      for (const log of this.logs) for (const reader of removed) log.removeReader(reader);
+    }
+    this.#settings = settings;
+  }
+
+  logOf(dataid: number): Log {
+    let log = this.#logs.get(dataid);
+    if (log === undefined) {
+      log = new Log(dataid, logDirOf(this.dataDir, dataid), this.#manifest.readers, this.#dependencies);
+      this.#logs.set(dataid, log);
+    }
+    return log;
+  }
+
+  onAppend(listener: (log: Log) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  /** Once this returns the record survives the process. Throws a `RequestError` if it was not kept. */
+  append(dataid: number, record: NewRecord): void {
+    let log: Log;
+    try {
+      log = this.logOf(dataid);
+      this.#makeRoom(log, storedSize(record.payload.length));
+      // A segment outlives the records read from it, so all logs' last segments must be a small part of the space.
+      log.append(record, Math.min(MAX_SEGMENT_BYTES, this.#settings.spool.max_bytes / (8 * this.#logs.size)));
+    } catch (error) {
+      throw error instanceof RequestError ? error : cannotWrite(error);
+    }
+    for (const listener of this.#listeners) listener(log);
+  }
+
+  /** Resolves once a DataID's appends are as safe as `spool.sync` promises. */
+  async settled(dataid: number): Promise<void> {
+    if (this.#settings.spool.sync !== 'always') return;
+    await this.logOf(dataid)
+      .syncRecords()
+      .catch((error: unknown) => Promise.reject(cannotWrite(error)));
+  }
+
+  purge(dataid: number): void {
+    this.#logs.get(dataid)?.purge();
+  }
+
+  #makeRoom(log: Log, size: number): void {
+    const { spool, readers, tenants } = this.#settings;
+    const mayLose = (name: string): boolean => readers.some((reader) => reader.name === name && reader.bestEffort);
+    if (size > spool.max_bytes) {
+      throw new RequestError(413, `the request is larger than the whole spool (spool.max_bytes is ${spool.max_bytes})`);
+    }
+    for (;;) {
+      const withRecord = this.#bytes + size;
+      const isWithinShare = log.bytes === 0 || log.bytes + size <= spool.max_bytes / Math.max(tenants, 1);
+      if (withRecord <= spool.max_bytes * (isWithinShare ? 1 : SHARED_PART)) return;
+      const largestFirst = [...this.logs].sort((left, right) => right.bytes - left.bytes);
+      if (!largestFirst.some((candidate) => candidate.evictOldest(mayLose))) {
+        const message = `the spool is full (spool.max_bytes is ${spool.max_bytes}), as a reader is behind`;
+        throw new RequestError(429, message, RETRY_AFTER_SEC);
+      }
+    }
+  }
+
+  #sync(): Promise<void> {
+    const syncLog = (log: Log): Promise<void> =>
+      log.sync().catch((err: unknown) => this.#dependencies.logger.error({ err }, 'could not sync the spool'));
+    this.#syncing ??= Promise.all([...this.logs].map(syncLog)).then(() => (this.#syncing = undefined));
+    return this.#syncing;
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#syncTimer);
+    await this.#syncing;
+    await this.#sync();
+    for (const log of this.logs) log.close();
+    this.#unlock();
+  }
+
+  #registerGauges(registry: Registry): void {
+    const gauge = (name: string, help: string, collect: (gauge: Gauge) => void, labelNames: string[] = []): void => {
+      const made: Gauge = new Gauge({ name, help, labelNames, registers: [registry], collect: () => collect(made) });
+    };
+    gauge('metricmeta_spool_bytes', 'Disk space that the spool takes.', (bytes) => bytes.set(this.#bytes));
+    gauge('metricmeta_spool_max_bytes', 'The limit spool.max_bytes.', (max) => max.set(this.#settings.spool.max_bytes));
+    const setQueued = (queued: Gauge): void => {
+      queued.reset();
+      for (const log of this.logs) {
+        for (const reader of this.#manifest.readers)
+          queued.set({ reader, dataid: log.dataid }, log.queuedSamples(reader));
+      }
+    };
+    gauge('metricmeta_queued_samples', 'Samples that wait for the reader.', setQueued, ['reader', 'dataid']);
+  }
+}
+
+function cannotWrite(error: unknown): RequestError {
+  const { code, message } = error as NodeJS.ErrnoException;
+  return new RequestError(503, `the spool cannot be written: ${code ?? message}`, RETRY_AFTER_SEC);
+}

@@ -1,0 +1,84 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Config } from '../../contract/config.ts';
+import type { TenantSettings } from '../../contract/settings.ts';
+import { tokenDigest } from '../../contract/tokens.ts';
+import { RequestError } from '../wire/request-error.ts';
+import { bkTokenDecoder, type BkTokenDecoder } from './bk-token.ts';
+import { Tenant } from './tenant.ts';
+
+/** Who a request is from. */
+export interface Sender {
+  tenant: Tenant;
+  /** Empty for an anonymous sender. */
+  token: string;
+  /** The application that an encrypted bk-collector token names. */
+  appName?: string;
+}
+
+/** Turns tokens into tenants. Only digests are kept, and no error repeats a token. */
+export class Tenants {
+  readonly #ignoresTokens: boolean;
+  #byDataId = new Map<number, Tenant>();
+  #byDigest = new Map<string, { tenant: Tenant; mayWrite: boolean }>();
+  #anonymous: Tenant | undefined;
+  #decodeBkToken: BkTokenDecoder = () => undefined;
+
+  /** With `ignoresTokens`, as when there is no config file, every request is anonymous. */
+  constructor({ ignoresTokens = false } = {}) {
+    this.#ignoresTokens = ignoresTokens;
+  }
+
+  configure(config: Config, settings: Map<number, TenantSettings>): void {
+    this.#decodeBkToken = bkTokenDecoder(config.bk_tokens);
+    const before = this.#byDataId;
+    this.#byDataId = new Map();
+    this.#byDigest = new Map();
+    for (const [dataid, own] of settings) {
+      const tenant = before.get(dataid) ?? new Tenant(dataid);
+      if (!isDeepStrictEqual(tenant.settings, own)) tenant.configure(own, performance.now());
+      this.#byDataId.set(dataid, tenant);
+      for (const digest of own.read_token_sha256) this.#byDigest.set(digest, { tenant, mayWrite: false });
+      for (const digest of own.token_sha256) this.#byDigest.set(digest, { tenant, mayWrite: true });
+    }
+    this.#anonymous = this.#byDataId.get(config.anonymous_dataid ?? 0);
+  }
+
+  get(dataid: number): Tenant | undefined {
+    return this.#byDataId.get(dataid);
+  }
+
+  get all(): Iterable<Tenant> {
+    return this.#byDataId.values();
+  }
+
+  /** Throws 401 for a token that is missing or unknown, and 403 for one that may not write now. */
+  writer(token: string | undefined): Sender {
+    const { mayWrite, ...sender } = this.#identify(token);
+    if (!mayWrite) throw new RequestError(403, 'this token may only read');
+    if (sender.tenant.settings.suspend) {
+      const message = `DataID ${sender.tenant.dataid} is suspended`;
+      sender.tenant.noteRefusal('collector', 'suspended', message);
+      throw new RequestError(403, message);
+    }
+    return sender;
+  }
+
+  /** Throws 401 for a token that is missing or unknown. */
+  reader(token: string | undefined): Tenant {
+    return this.#identify(token).tenant;
+  }
+
+  #identify(token: string | undefined): Sender & { mayWrite: boolean } {
+    if (token === undefined || this.#ignoresTokens) {
+      if (this.#anonymous !== undefined) return { tenant: this.#anonymous, token: token ?? '', mayWrite: true };
+      throw new RequestError(401, 'a token is required; send it as "Authorization: Bearer TOKEN"');
+    }
+    const grant = this.#byDigest.get(tokenDigest(token));
+    if (grant !== undefined) return { ...grant, token, appName: this.#decodeBkToken(token)?.appName };
+
+    const decoded = this.#decodeBkToken(token);
+    const tenant = this.#byDataId.get(decoded?.dataid ?? 0);
+    if (tenant === undefined) throw new RequestError(401, 'the token is not known');
+    return { tenant, token, appName: decoded!.appName, mayWrite: true };
+  }
+}
