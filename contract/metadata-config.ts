@@ -139,7 +139,10 @@ function fit(usualMs: number, aboveMs: number, belowMs: number): number {
   return choices.find((ms) => aboveMs < ms && ms < belowMs) ?? (aboveMs + belowMs) / 2;
 }
 
-type Fitted = Record<(typeof TIMING_KEYS)[number] | 'debounce_interval' | 'debounce_max_wait' | 'export_batch_size', number>;
+type Fitted = Record<
+  (typeof TIMING_KEYS)[number] | 'debounce_interval' | 'debounce_max_wait' | 'export_batch_size',
+  number
+>;
 
 export type MetadataConfig = Omit<Written, keyof Fitted> & Fitted;
 

@@ -51,7 +51,8 @@ export class InfoOutlet implements Outlet {
 
   async send({ entries }: ExportBatch): Promise<void> {
     if (this.size + entries.length > this.limits.capacity) {
-      const isNew = (entry: Entry): boolean => !this.#tenants.get(entry.dataid)?.get(lineStart(entry))?.has(entry.metric);
+      const isNew = (entry: Entry): boolean =>
+        !this.#tenants.get(entry.dataid)?.get(lineStart(entry))?.has(entry.metric);
       const added = entries.filter(isNew).length;
       if (added > 0 && this.#size + added > this.limits.capacity) {
         throw new OutletError(

@@ -8,15 +8,17 @@ const PREFIX = 'bk_collector_metric_metadata_';
 /** Registers the pipeline's own metrics. All but the histogram of rounds, which is returned, are read on a scrape. */
 export function registerMetadataMetrics(registry: Registry, store: Store, info: InfoOutlet): Histogram {
   const { stats } = store;
-  const common = (name: string, help: string) => ({ name: PREFIX + name, help, registers: [registry] });
+  const registers = [registry];
 
   function gauge(name: string, help: string, read: () => number): void {
-    const metric: Gauge = new Gauge({ ...common(name, help), collect: () => metric.set(read()) });
+    const metric: Gauge = new Gauge({ name: PREFIX + name, help, registers, collect: () => metric.set(read()) });
   }
 
   function counter(name: string, help: string, read: () => number): void {
     const metric: Counter = new Counter({
-      ...common(name, help),
+      name: PREFIX + name,
+      help,
+      registers,
       collect() {
         metric.reset();
         metric.inc(read());
@@ -26,7 +28,9 @@ export function registerMetadataMetrics(registry: Registry, store: Store, info: 
 
   function counterByReason(name: string, help: string, read: () => [string, number][]): void {
     const metric: Counter = new Counter({
-      ...common(name, help),
+      name: PREFIX + name,
+      help,
+      registers,
       labelNames: ['reason'],
       collect() {
         metric.reset();
@@ -51,5 +55,5 @@ export function registerMetadataMetrics(registry: Registry, store: Store, info: 
   counterByReason('source_dropped_total', 'Entries that a receiver could not describe.', () =>
     Object.entries(stats.skipped),
   );
-  return new Histogram(common('flush_duration_seconds', 'Time that an export round took.'));
+  return new Histogram({ name: `${PREFIX}flush_duration_seconds`, help: 'Time that an export round took.', registers });
 }
