@@ -1,0 +1,69 @@
+/** A custom resource has the fields of a config file in camelCase. This derives the one from the other, both ways. */
+import { z } from 'zod';
+
+type CamelKey<Key> = Key extends `${infer Head}_${infer Tail}` ? `${Head}${Capitalize<CamelKey<Tail>>}` : Key;
+
+type Camel<T> = T extends (infer Item)[]
+  ? Camel<Item>[]
+  : T extends object
+    ? { [Key in keyof T as Key extends 'dataid' ? 'dataID' : CamelKey<Key>]: Camel<T[Key]> }
+    : T;
+
+type CamelShape<Schema extends z.ZodObject, Fields = Camel<z.input<Schema>>> = {
+  [Key in keyof Fields]-?: undefined extends Fields[Key]
+    ? z.ZodOptional<z.ZodType<Fields[Key], Fields[Key]>>
+    : z.ZodType<Fields[Key], Fields[Key]>;
+};
+
+function camelKey(key: string): string {
+  return key.replace(/dataid/, 'dataID').replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
+}
+
+function isWrapper(schema: z.core.$ZodType): schema is z.ZodOptional | z.ZodDefault | z.ZodPrefault {
+  return schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault;
+}
+
+function scalarDefault(schema: z.core.$ZodType): unknown {
+  const value = schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault ? schema.def.defaultValue : undefined;
+  return typeof value === 'object' ? undefined : value;
+}
+
+/** A default becomes a note for the API server, so that what a user left out can still be told from what they set. */
+function camelSchema(schema: z.core.$ZodType): z.ZodType {
+  const { description } = z.globalRegistry.get(schema) ?? {};
+  const notes = description === undefined ? {} : { description };
+  if (isWrapper(schema)) {
+    const value = scalarDefault(schema);
+    const optional = camelSchema(schema.unwrap()).optional();
+    return optional.meta(value === undefined ? notes : { ...notes, default: value });
+  }
+  if (schema instanceof z.ZodObject) return z.strictObject(camelShape(schema)).meta(notes);
+  if (schema instanceof z.ZodArray)
+    return z.clone(schema, { ...schema.def, element: camelSchema(schema.element) }).meta(notes);
+  return schema as z.ZodType;
+}
+
+/** The fields of a config section, with their bounds and descriptions, as a custom resource spells them. */
+export function camelShape<Schema extends z.ZodObject>(schema: Schema): CamelShape<Schema> {
+  const fields = Object.entries(schema.shape).map(([key, field]) => [camelKey(key), camelSchema(field)]);
+  return Object.fromEntries(fields) as CamelShape<Schema>;
+}
+
+function configValue(schema: z.core.$ZodType, value: unknown): unknown {
+  if (value === undefined || value === scalarDefault(schema)) return undefined;
+  if (isWrapper(schema)) {
+    const inner = configValue(schema.unwrap(), value);
+    return typeof inner === 'object' && Object.keys(inner!).length === 0 ? undefined : inner;
+  }
+  if (schema instanceof z.ZodObject) return toConfig(schema, value as object);
+  if (schema instanceof z.ZodArray) return (value as unknown[]).map((item) => configValue(schema.element, item));
+  return value;
+}
+
+/** The config section that `fields` stand for, in the schema's order, without defaults and empty lists or maps. */
+export function toConfig<Schema extends z.ZodObject>(schema: Schema, fields: object): z.input<Schema> {
+  const entries = Object.entries(schema.shape)
+    .map(([key, field]) => [key, configValue(field, (fields as Record<string, unknown>)[camelKey(key)])])
+    .filter(([, value]) => value !== undefined);
+  return Object.fromEntries(entries) as z.input<Schema>;
+}
