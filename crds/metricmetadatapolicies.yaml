@@ -191,7 +191,7 @@ spec:
                       maximum: 2147483647
                       format: int32
                     samplesPerSecond:
-                      description: Samples that each collector takes per second, with a burst of 10 s. More are answered with 429.
+                      description: Samples that each collector takes per second, on average. Requests beyond it get 429.
                       type: integer
                       minimum: 1
                       maximum: 2147483647

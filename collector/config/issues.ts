@@ -7,6 +7,8 @@ export interface Issue {
   message: string;
 }
 
+export const REQUIRED = 'is required';
+
 const KINDS: Record<string, string> = {
   object: 'a map',
   record: 'a map',
@@ -21,7 +23,7 @@ const UNITS: Record<string, string> = { string: ' characters', array: ' items' }
 
 /** For the `error` option of `safeParse`. A message in the schema itself wins over these. */
 export function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
-  if (issue.input === undefined) return 'is required';
+  if (issue.input === undefined) return REQUIRED;
   if (issue.input === null) return 'has no value';
   switch (issue.code) {
     case 'invalid_type':

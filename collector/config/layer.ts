@@ -85,7 +85,7 @@ function policyProblems(layer: Layer): Problem[] {
   ].map((path) => problemAt(layer, path, 'a policy file (one with `version` and `revision`) may not set this key'));
 }
 
-export function toLayer(document: YamlDocument): Layer {
+function toLayer(document: YamlDocument): Layer {
   const problems: Problem[] = [];
   const value = normalise(document, problems);
   if (!isFields(value)) throw new ConfigError(problemAt(document, [], 'must be a map, with lines like `key: value`'));

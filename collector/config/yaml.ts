@@ -13,7 +13,7 @@ export interface YamlDocument {
 
 export interface Dialect {
   schema: string;
-  customTags?: Tags;
+  customTags: Tags | ((tags: Tags) => Tags);
 }
 
 /** Every scalar stays text until the config schema says what it is, so a digest such as 1234e5… keeps its digits. */
