@@ -1,0 +1,105 @@
+# The chart replaces COLLECTOR and OPERATOR with the labels of its own scrape targets.
+groups:
+  - name: metricmeta
+    rules:
+      - alert: MetricmetaDataDropped
+        # A counter appears with its first drop, which increase() alone would miss.
+        expr: |
+          sum by (namespace, job, reader, dataid, reason) (
+            increase(metricmeta_dropped_samples_total{COLLECTOR}[10m]) > 0
+            or (
+              metricmeta_dropped_samples_total{COLLECTOR} > 0
+              unless last_over_time(metricmeta_dropped_samples_total{COLLECTOR}[1h] offset 10m)
+            )
+          )
+        labels: { severity: warning }
+        annotations:
+          summary: Accepted samples were dropped.
+          description: >-
+            Samples of DataID {{ $labels.dataid }} never reached {{ $labels.reader }} ({{ $labels.reason }}).
+            The status of its policy shows the last refusal.
+
+      - alert: MetricmetaSpoolFilling
+        expr: |
+          metricmeta_spool_bytes{COLLECTOR} / metricmeta_spool_max_bytes{COLLECTOR} > 0.5
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A collector's spool is filling.
+          description: >-
+            The spool of {{ $labels.instance }} is {{ $value | humanizePercentage }} full.
+            metricmeta_queued_samples shows which backend and DataID are behind.
+
+      - alert: MetricmetaSpoolFull
+        expr: |
+          metricmeta_spool_bytes{COLLECTOR} / metricmeta_spool_max_bytes{COLLECTOR} > 0.9
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: A collector is about to refuse samples, or already does.
+          description: >-
+            The spool of {{ $labels.instance }} is {{ $value | humanizePercentage }} full.
+            Restore the backend, or suspend the DataID that floods it.
+
+      - alert: MetricmetaSpoolLeftBehind
+        # The last scrape of a collector that is gone found its drain within one scrape of the deadline.
+        expr: |
+          last_over_time(metricmeta_drain_remaining_seconds{COLLECTOR}[3d]) <= 16
+          unless metricmeta_drain_remaining_seconds{COLLECTOR}
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A stopped collector left samples on its volume.
+          description: >-
+            {{ $labels.instance }} ran out of time to drain. Keep the claim data-{{ $labels.instance }},
+            and scale up until that Pod runs again and its queue is empty.
+
+      - alert: MetricmetaBackendDown
+        expr: |
+          min by (namespace, job, backend) (metricmeta_backend_up{COLLECTOR}) == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: A backend is not taking samples.
+          description: Requests to {{ $labels.backend }} fail. Samples wait in the spool until that is full.
+
+      - alert: MetricmetaReloadFailed
+        expr: |
+          metricmeta_config_reload_success{COLLECTOR} == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A collector refused its new config.
+          description: >-
+            {{ $labels.instance }} runs its old config, and may not start again. Its log names the file and line.
+
+      - alert: MetricmetaMetadataThrottled
+        expr: |
+          sum by (namespace, job, reason) (
+            rate(bk_collector_metric_metadata_dropped_total{COLLECTOR,
+              reason=~"dataid_circuit|global_circuit|bloom_capacity|pending_capacity"}[5m])
+          ) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Metadata is being refused. Samples still flow.
+          description: >-
+            The cause is {{ $labels.reason }}. `kubectl get metricmetadatapolicies -A` shows who is Throttled.
+
+      - alert: MetricmetaCollectorsDown
+        expr: |
+          absent(metricmeta_config_reload_success{COLLECTOR})
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: No collector can be scraped.
+          description: None is running, or the NetworkPolicy keeps Prometheus out (networkPolicy.scraper).
+
+      - alert: MetricmetaNoOperatorLeads
+        expr: |
+          absent(metricmeta_operator_leader{OPERATOR} == 1)
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: No operator is leading.
+          description: Samples flow, but changes to policies, revoked tokens among them, take no effect.
