@@ -92,7 +92,9 @@ function readWithLines(file: string, text: string, dialect: Dialect): YamlDocume
 }
 
 /** The documents of a file that hold anything. Throws `ConfigError`. */
-export function parseYaml(file: string, text: string, dialect = UNTYPED): YamlDocument[] {
+export function parseYaml(file: string, source: string, dialect = UNTYPED): YamlDocument[] {
+  // A lone CR ends a line in YAML, but `yaml` would let a comment run on past it, over the whole file.
+  const text = source.replaceAll(/\r(?!\n)/g, '\n');
   if (text.length < LARGE_TEXT || dialect !== UNTYPED) return readWithLines(file, text, dialect);
   let withLines: YamlDocument[] | undefined;
   const slowly = (): YamlDocument[] => (withLines ??= readWithLines(file, text, dialect));

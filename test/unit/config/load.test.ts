@@ -42,6 +42,7 @@ describe('a file as people save and type it', () => {
   const cases = {
     'a byte order mark': `\ufeff${CLEAN}`,
     CRLF: CLEAN.replaceAll('\n', '\r\n'),
+    CR: `# a comment\n${CLEAN}`.replaceAll('\n', '\r'),
     'no last newline': CLEAN.trimEnd(),
     'space at the ends of lines': CLEAN.replaceAll('\n', ' \t\n'),
     'a tab after a colon': CLEAN.replaceAll(': ', ':\t'),
