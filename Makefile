@@ -18,7 +18,7 @@ demo: build ## Show the whole product on a local API server and Prometheus
 	node examples/demo/main.ts
 
 test: lint build ## Lint, type-check and run every test; ONLY=path narrows the tests
-	@scripts/tools.sh $(CLUSTER_TOOLS) prometheus prometheus-current postgres
+	@scripts/tools.sh $(CLUSTER_TOOLS) prometheus prometheus-current postgres go
 	vitest run $(ONLY)
 
 lint: $(DEPENDENCIES) ## Check format, lint rules, import layers, types and generated files

@@ -2,10 +2,10 @@ import { defineConfig } from 'oxlint';
 
 /** The collector's layers, highest first. A folder imports only from rows below its own. */
 const COLLECTOR_LAYERS = [
-  ['receivers', 'api'],
+  ['receivers', 'api', 'servers'],
   ['ingest', 'forward', 'stream', 'catalog', 'outlets'],
-  ['spool', 'db', 'tenants', 'config'],
-  ['batch'],
+  ['spool', 'db', 'tenants'],
+  ['batch', 'config'],
   ['metadata', 'wire'],
 ];
 
@@ -25,7 +25,11 @@ const layerRules = COLLECTOR_LAYERS.flatMap((layer, row) =>
   layer.map((folder) => {
     const notBelow = COLLECTOR_LAYERS.slice(0, row + 1).flat();
     const folders = outInto('operator', 'cli', 'web', ...notBelow.filter((other) => other !== folder));
-    return forbid(`collector/${folder}`, [...folders, '**/main.ts'], 'A layer imports only from layers below it.');
+    return forbid(
+      `collector/${folder}`,
+      [...folders, '**/main.ts', '**/services.ts', '**/ports.ts'],
+      'A layer imports only from layers below it.',
+    );
   }),
 );
 

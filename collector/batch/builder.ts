@@ -1,7 +1,7 @@
 import type { Limits } from '../../contract/config.ts';
 import { ByteWriter } from '../wire/byte-writer.ts';
 import type { Bytes } from '../wire/bytes.ts';
-import { quote, RequestError } from '../wire/request-error.ts';
+import { quote, tooLarge } from '../wire/request-error.ts';
 import { NONE, Part, STALE_HIGH, STALE_LOW, type Batch } from './batch.ts';
 import { decodeBatch, encodeBatch, encodedSize } from './codec.ts';
 import { createColumns } from './columns.ts';
@@ -59,6 +59,14 @@ const NAMES_BY_LAYOUT = { number: Part.Value + 1, summary: Part.Sum + 1, histogr
 /** How many output names a family of this meaning needs from the dictionary. */
 export function namesOf(meaning: PackedMeaning): number {
   return NAMES_BY_LAYOUT[layoutOf(meaning)];
+}
+
+/** More buckets or quantiles than this in one point are refused before they fill the heap. */
+const MAX_BOUNDS = 65_536;
+
+/** Call as a point's buckets are read. */
+export function checkBoundCount(count: number): void {
+  if (count > MAX_BOUNDS) throw tooLarge(`a point has over ${MAX_BOUNDS} buckets or quantiles`);
 }
 
 /** The size is checked each time this many more items have been added. */
@@ -226,12 +234,12 @@ export class BatchBuilder {
     this.#itemsUntilSizeCheck = ITEMS_PER_SIZE_CHECK;
     const limit = this.rules.limits.max_batch_bytes;
     if (encodedSize(this.#columns) > limit) {
-      throw new RequestError(413, `the request takes over ${limit} bytes once decoded (limits.max_batch_bytes)`);
+      throw tooLarge(`the request takes over ${limit} bytes once decoded (limits.max_batch_bytes)`);
     }
   }
 
-  /** Keeps only these points, in this order. */
-  select(points: readonly number[]): void {
+  /** Builds again with only these points, in this order. */
+  select(points: readonly number[]): BuiltBatch {
     const { pointFamily, pointSet, pointShape, pointValue, pointTimeMs, pointStartMs, shapeStart } = this.#columns;
     for (const column of [pointFamily, pointSet, pointShape, pointValue, pointTimeMs, pointStartMs]) {
       column.items.set(points.map((point) => column.items[point]!));
@@ -241,6 +249,7 @@ export class BatchBuilder {
     for (const shape of pointShape.items.subarray(0, points.length)) {
       this.#samples += shapeStart.items[shape + 1]! - shapeStart.items[shape]!;
     }
+    return this.build();
   }
 
   /** The Batch so far, valid until `build` is called again. */

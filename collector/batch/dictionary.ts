@@ -4,7 +4,15 @@ import { bytesOf, commonPrefix, copyBytes, isAscii, type Bytes } from '../wire/b
 import { NONE, PART_SUFFIXES } from './batch.ts';
 import { IdColumn, type Columns } from './columns.ts';
 import { LabelSpans, reserveLabel } from './label-encoding.ts';
-import { LABEL_NAMES, METRIC_NAMES, normalise, normaliseAscii, toLegacyName, type NameRules } from './naming.ts';
+import {
+  isLegacyName,
+  LABEL_NAMES,
+  METRIC_NAMES,
+  normalise,
+  normaliseAscii,
+  toLegacyName,
+  type NameRules,
+} from './naming.ts';
 import { Rejection } from './rejection.ts';
 
 export interface DictionaryRules {
@@ -14,8 +22,11 @@ export interface DictionaryRules {
   token: string;
 }
 
-/** `normalise` applies the naming rules; `verbatim` is for protocols whose names pass unchanged. */
-export type Spelling = 'normalise' | 'verbatim';
+/**
+ * `normalise` applies the naming rules. `escape` applies only their second half, which makes a name safe for any
+ * backend. `verbatim` is for protocols whose names pass unchanged.
+ */
+export type Spelling = 'normalise' | 'escape' | 'verbatim';
 
 const NAME_KEY = bytesOf(Buffer.from('__name__'));
 /** Labels in which bk-collector's senders carry their tokens. */
@@ -145,13 +156,13 @@ export class Dictionary {
     if (spelling === 'normalise') return normaliseAscii(source, start, end, rules, this.#name);
     this.#name.length = 0;
     this.#name.append(source, start, end);
-    return isAscii(source, start, end);
+    return spelling === 'verbatim' ? isAscii(source, start, end) : isLegacyName(source, start, end, rules);
   }
 
   #spell(name: string, suffix: string, rules: NameRules, spelling: Spelling): string {
     if (spelling === 'verbatim') return name + suffix;
-    const normal = normalise(name, rules) + suffix;
-    return this.#rules.utf8Names ? normal : toLegacyName(normal);
+    const normal = (spelling === 'normalise' ? normalise(name, rules) : name) + suffix;
+    return this.#rules.utf8Names ? normal : toLegacyName(normal, rules);
   }
 
   #rememberSortKey(label: number): void {
@@ -176,6 +187,11 @@ export class Dictionary {
     const shorter = Math.min(leftBytes, rightBytes);
     const same = commonPrefix(this.#text, left.nameStart, right.nameStart, shorter);
     return same === shorter ? leftBytes - rightBytes : bytes[left.nameStart + same]! - bytes[right.nameStart + same]!;
+  }
+
+  isNamed(label: number, ascii: string): boolean {
+    const { nameStart, nameEnd } = this.#left.locate(this.#text.bytes, this.#starts.items[label]!);
+    return nameEnd - nameStart === ascii.length && holds(this.#text, nameStart, ascii);
   }
 
   nameOf(label: number): string {

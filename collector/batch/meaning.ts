@@ -1,4 +1,4 @@
-import type { OriginalType, OutputType, Temporality, Usage } from '../metadata/entry.ts';
+import type { Entry, OriginalType, OutputType, Temporality, Usage } from '../metadata/entry.ts';
 import { Part } from './batch.ts';
 
 /** What a family's samples mean, but for its name, unit, description and interval. */
@@ -11,6 +11,10 @@ export interface Meaning {
   /** `unknown` forwards the samples and counts an entry as skipped; `unstated` forwards them and expects none. */
   temporality: Temporality | 'unknown' | 'unstated';
 }
+
+/** What a backend is told of one output metric. */
+export type Description = Pick<Meaning, 'originalType' | 'type' | 'temporality'> &
+  Pick<Entry, 'metric' | 'unit' | 'description'>;
 
 export type Layout = 'number' | 'summary' | 'histogram';
 
@@ -65,6 +69,14 @@ export function additive(
 const READING = { layout: 'number', type: 'gauge', usage: 'last', temporality: 'delta' } as const;
 
 export const GAUGE = packMeaning({ ...READING, originalType: 'gauge' });
+/** A series that comes with no word on its meaning. */
+export const UNSTATED = packMeaning({
+  ...READING,
+  originalType: 'unknown',
+  type: 'unknown',
+  usage: null,
+  temporality: 'unstated',
+});
 export const SUMMARY = additive('summary', 'summary', 'cumulative');
 
 /** The meaning of one series of a family, which for a quantile, minimum or maximum is not the family's. */

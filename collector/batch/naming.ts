@@ -26,14 +26,15 @@ export function normalise(name: string, rules: NameRules): string {
 }
 
 /**
- * Makes a normalised name safe for any remote-write backend: `_` before a leading digit, and for letters outside
- * ASCII, Prometheus's value escaping. https://prometheus.io/docs/instrumenting/escaping_schemes/
+ * Makes a name safe for any remote-write backend: `_` before a leading digit, and for any other
+ * character that version 1 forbids, Prometheus's value escaping. https://prometheus.io/docs/instrumenting/escaping_schemes/
  */
-export function toLegacyName(name: string): string {
-  if (/^[\w:]*$/.test(name)) return /^\d/.test(name) ? `_${name}` : name;
-  const escaped = name.replace(/^\d|[^a-zA-Z0-9:]/gu, (character) =>
-    character === '_' ? '__' : `_${character.codePointAt(0)!.toString(16)}_`,
-  );
+export function toLegacyName(name: string, rules: NameRules): string {
+  if (/^[\w:]*$/.test(name) && !rules.foreign.test(name)) return /^\d/.test(name) ? `_${name}` : name;
+  const escaped = name.replace(/^\d|[^a-zA-Z0-9]/gu, (character) => {
+    if (character === '_') return '__';
+    return character === ':' && rules === METRIC_NAMES ? ':' : `_${character.codePointAt(0)!.toString(16)}_`;
+  });
   return `U__${escaped}`;
 }
 
@@ -66,6 +67,12 @@ export function normaliseAscii(source: Bytes, start: number, end: number, rules:
   }
   out.length = length;
   return length === 0 || !isDigit(to[0]!);
+}
+
+/** Whether `toLegacyName` would leave a name as it is. */
+export function isLegacyName({ bytes }: Bytes, start: number, end: number, { kept }: NameRules): boolean {
+  for (let at = start; at < end; at++) if (kept[bytes[at]!] === 0) return false;
+  return start === end || !isDigit(bytes[start]!);
 }
 
 /** A bucket bound or quantile: the shortest decimal that reads back the same, never with an exponent. */

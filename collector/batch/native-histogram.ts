@@ -1,24 +1,11 @@
-/** A native histogram is kept as remote write's `Histogram` message, less its timestamp. Both versions share it. */
-import { tag, Wire } from '../wire/proto-reader.ts';
+/** A native histogram is kept as remote write's `Histogram` message, less its times. Both versions share it. */
 import type { ProtoWriter } from '../wire/proto-writer.ts';
+import { REMOTE_WRITE } from '../wire/remote-write.ts';
+import { packed, tagsOf } from '../wire/schema.ts';
 import { STALE_HIGH, STALE_LOW } from './batch.ts';
 
-export const HistogramField = {
-  Count: tag(1, Wire.Varint),
-  Sum: tag(3, Wire.Fixed64),
-  Schema: tag(4, Wire.Varint),
-  ZeroThreshold: tag(5, Wire.Fixed64),
-  ZeroCount: tag(6, Wire.Varint),
-  NegativeSpans: tag(8, Wire.Delimited),
-  NegativeDeltas: tag(9, Wire.Delimited),
-  PositiveSpans: tag(11, Wire.Delimited),
-  PositiveDeltas: tag(12, Wire.Delimited),
-  ResetHint: tag(14, Wire.Varint),
-  Timestamp: tag(15, Wire.Varint),
-} as const;
-
-const SPAN_OFFSET = tag(1, Wire.Varint);
-const SPAN_LENGTH = tag(2, Wire.Varint);
+const HistogramTag = tagsOf(REMOTE_WRITE, 'Histogram');
+const SpanTag = tagsOf(REMOTE_WRITE, 'BucketSpan');
 const RESET_HINT_GAUGE = 3;
 /** A span costs about as much as this many empty buckets. */
 const MAX_GAP_IN_SPAN = 2;
@@ -45,23 +32,21 @@ export interface NativeHistogram {
 }
 
 export function writeNativeHistogram(out: ProtoWriter, histogram: NativeHistogram): void {
-  out.varintField(HistogramField.Count, histogram.count);
-  out.doubleField(HistogramField.Sum, histogram.sum);
-  out.varint(HistogramField.Schema);
+  out.varintField(HistogramTag.countInt, histogram.count);
+  out.doubleField(HistogramTag.sum, histogram.sum);
+  out.varint(HistogramTag.schema);
   out.signedVarint(histogram.schema);
-  out.doubleField(HistogramField.ZeroThreshold, histogram.zeroThreshold);
-  out.varintField(HistogramField.ZeroCount, histogram.zeroCount);
-  writeBuckets(out, histogram.negative, HistogramField.NegativeSpans, HistogramField.NegativeDeltas);
-  writeBuckets(out, histogram.positive, HistogramField.PositiveSpans, HistogramField.PositiveDeltas);
-  if (histogram.isGauge) out.varintField(HistogramField.ResetHint, RESET_HINT_GAUGE);
+  out.doubleField(HistogramTag.zeroThreshold, histogram.zeroThreshold);
+  out.varintField(HistogramTag.zeroCountInt, histogram.zeroCount);
+  writeBuckets(out, histogram.negative, HistogramTag.negativeSpans, HistogramTag.negativeDeltas);
+  writeBuckets(out, histogram.positive, HistogramTag.positiveSpans, HistogramTag.positiveDeltas);
+  if (histogram.isGauge) out.varintField(HistogramTag.resetHint, RESET_HINT_GAUGE);
 }
 
 /** A native histogram is stale when its sum is the marker. */
 export function writeStaleHistogram(out: ProtoWriter): void {
-  out.varintField(HistogramField.Count, 0);
-  out.doubleField(HistogramField.Sum, 0);
-  out.view.setUint32(out.length - 8, STALE_LOW, true);
-  out.view.setUint32(out.length - 4, STALE_HIGH, true);
+  out.varintField(HistogramTag.countInt, 0);
+  out.bitsField(HistogramTag.sum, STALE_LOW, STALE_HIGH);
 }
 
 function writeBuckets(
@@ -82,13 +67,13 @@ function writeBuckets(
   let previousEnd = -firstIndex;
   for (const { start, end } of spans) {
     const span = out.begin(spansTag);
-    out.varint(SPAN_OFFSET);
+    out.varint(SpanTag.offset);
     out.signedVarint(start - previousEnd);
-    out.varintField(SPAN_LENGTH, end - start);
+    out.varintField(SpanTag.length, end - start);
     out.end(span);
     previousEnd = end;
   }
-  const deltas = out.begin(deltasTag);
+  const deltas = out.begin(packed(deltasTag));
   let previousCount = 0;
   for (const { start, end } of spans) {
     for (let index = start; index < end; index++) {

@@ -1,5 +1,5 @@
 import { avalanche, Hash } from '../wire/hash.ts';
-import type { Batch } from './batch.ts';
+import { NONE, type Batch } from './batch.ts';
 
 /** Hashes series by their labels' bytes, so that equal series hash alike in any Batch of this process. */
 export class SeriesHasher {
@@ -17,14 +17,16 @@ export class SeriesHasher {
 
   /** One hash for all the series that a point expands to. */
   ofPoint(point: number): number {
-    const batch = this.#batch;
-    const set = batch.pointSet[point]!;
+    const { pointSet, pointFamily, familyName } = this.#batch;
+    return this.ofSeries(pointSet[point]!, familyName[pointFamily[point]!]!, NONE);
+  }
+
+  ofSeries(set: number, nameLabel: number, boundLabel: number): number {
+    const { setStart, setLabels } = this.#batch;
     if (this.#ofSet[set] === 0) {
-      for (let at = batch.setStart[set]!; at < batch.setStart[set + 1]!; at++) {
-        this.#ofSet[set]! += this.#label(batch.setLabels[at]!);
-      }
+      for (let at = setStart[set]!; at < setStart[set + 1]!; at++) this.#ofSet[set]! += this.#label(setLabels[at]!);
     }
-    return avalanche(this.#ofSet[set]! + this.#label(batch.familyName[batch.pointFamily[point]!]!));
+    return avalanche(this.#ofSet[set]! + this.#label(nameLabel) + (boundLabel === NONE ? 0 : this.#label(boundLabel)));
   }
 
   #label(label: number): number {

@@ -18,8 +18,10 @@ const CHECKED_FROM = 8;
 export const RecordKind = {
   /** An encoded Batch. */
   Metrics: 1,
-  /** JSON of metadata for backends whose protocol carries it apart from samples. */
-  Descriptions: 2,
+  /** An encoded Batch of the collector's own series, which is for backends alone. */
+  OwnMetrics: 2,
+  /** JSON of `Description`s, for backends whose protocol carries metadata apart from samples. */
+  Descriptions: 3,
 } as const;
 
 export interface NewRecord {

@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import type { Logger } from 'pino';
 import { Gauge, type Registry } from 'prom-client';
 import type { Config } from '../../contract/config.ts';
-import { RequestError } from '../wire/request-error.ts';
+import { RequestError, tooLarge } from '../wire/request-error.ts';
 import { listDataIds, logDirOf, spoolDirOf } from './layout.ts';
 import { Ledger } from './ledger.ts';
 import { lockDataDir } from './lock.ts';
@@ -60,6 +60,12 @@ export class Spool {
 
   get logs(): Iterable<Log> {
     return this.#logs.values();
+  }
+
+  /** Added up over all readers and DataIDs. */
+  get queuedSamples(): number {
+    const queued = [...this.logs].flatMap((log) => this.#manifest.readers.map((reader) => log.queuedSamples(reader)));
+    return queued.reduce((sum, samples) => sum + samples, 0);
   }
 
   /** A new reader starts at the end of each log; a removed one's backlog is counted as dropped. */
@@ -121,7 +127,7 @@ export class Spool {
     const { spool, readers, tenants } = this.#settings;
     const mayLose = (name: string): boolean => readers.some((reader) => reader.name === name && reader.bestEffort);
     if (size > spool.max_bytes) {
-      throw new RequestError(413, `the request is larger than the whole spool (spool.max_bytes is ${spool.max_bytes})`);
+      throw tooLarge(`the request is larger than the whole spool (spool.max_bytes is ${spool.max_bytes})`);
     }
     for (;;) {
       const withRecord = this.#bytes + size;
@@ -130,7 +136,7 @@ export class Spool {
       const largestFirst = [...this.logs].sort((left, right) => right.bytes - left.bytes);
       if (!largestFirst.some((candidate) => candidate.evictOldest(mayLose))) {
         const message = `the spool is full (spool.max_bytes is ${spool.max_bytes}), as a reader is behind`;
-        throw new RequestError(429, message, RETRY_AFTER_SEC);
+        throw new RequestError(429, message, { reason: 'spool_full', retryAfterSec: RETRY_AFTER_SEC });
       }
     }
   }
@@ -169,5 +175,8 @@ export class Spool {
 
 function cannotWrite(error: unknown): RequestError {
   const { code, message } = error as NodeJS.ErrnoException;
-  return new RequestError(503, `the spool cannot be written: ${code ?? message}`, RETRY_AFTER_SEC);
+  return new RequestError(503, `the spool cannot be written: ${code ?? message}`, {
+    reason: 'spool_error',
+    retryAfterSec: RETRY_AFTER_SEC,
+  });
 }

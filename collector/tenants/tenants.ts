@@ -21,6 +21,7 @@ export class Tenants {
   #byDataId = new Map<number, Tenant>();
   #byDigest = new Map<string, { tenant: Tenant; mayWrite: boolean }>();
   #anonymous: Tenant | undefined;
+  #bkTokens: Config['bk_tokens'];
   #decodeBkToken: BkTokenDecoder = () => undefined;
 
   /** With `ignoresTokens`, as when there is no config file, every request is anonymous. */
@@ -28,8 +29,20 @@ export class Tenants {
     this.#ignoresTokens = ignoresTokens;
   }
 
-  configure(config: Config, settings: Map<number, TenantSettings>): void {
-    this.#decodeBkToken = bkTokenDecoder(config.bk_tokens);
+  /** Throws if a key's file cannot be read. Nothing changes until the returned function is called. */
+  prepare({ bk_tokens, anonymous_dataid = 0 }: Config, settings: Map<number, TenantSettings>): () => void {
+    const decodeBkToken = isDeepStrictEqual(bk_tokens, this.#bkTokens)
+      ? this.#decodeBkToken
+      : bkTokenDecoder(bk_tokens);
+    return () => {
+      this.#bkTokens = bk_tokens;
+      this.#decodeBkToken = decodeBkToken;
+      this.#replaceTenants(settings);
+      this.#anonymous = this.#byDataId.get(anonymous_dataid);
+    };
+  }
+
+  #replaceTenants(settings: Map<number, TenantSettings>): void {
     const before = this.#byDataId;
     this.#byDataId = new Map();
     this.#byDigest = new Map();
@@ -40,7 +53,6 @@ export class Tenants {
       for (const digest of own.read_token_sha256) this.#byDigest.set(digest, { tenant, mayWrite: false });
       for (const digest of own.token_sha256) this.#byDigest.set(digest, { tenant, mayWrite: true });
     }
-    this.#anonymous = this.#byDataId.get(config.anonymous_dataid ?? 0);
   }
 
   get(dataid: number): Tenant | undefined {

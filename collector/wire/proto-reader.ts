@@ -77,6 +77,16 @@ export class ProtoReader implements Bytes {
     return (this.pos + length) | 0;
   }
 
+  /** Like `enter`, for a repeated number: a packed run of them, or just one. */
+  enterNumbers(fieldTag: number, end: number): number {
+    if ((fieldTag & 7) === Wire.Delimited) return this.enter(end);
+    const start = this.pos;
+    this.skip(fieldTag, end);
+    const numberEnd = this.pos;
+    this.pos = start;
+    return numberEnd;
+  }
+
   /** Steps over a delimited field and returns where its content starts; `pos` is then where it ends. */
   delimited(end: number): number {
     const fieldEnd = this.enter(end);

@@ -51,6 +51,14 @@ export class ProtoWriter extends ByteWriter {
     this.view.setFloat64(at, value, true);
   }
 
+  /** A double by its low and high words, which keeps a NaN's bits. */
+  bitsField(fieldTag: number, low: number, high: number): void {
+    this.varint(fieldTag);
+    const at = this.reserve(8);
+    this.view.setUint32(at, low, true);
+    this.view.setUint32(at + 4, high, true);
+  }
+
   stringField(fieldTag: number, text: string): void {
     const start = this.begin(fieldTag);
     this.text(text);

@@ -1,0 +1,34 @@
+import type { Batch } from '../batch/batch.ts';
+import { SeriesHasher } from '../batch/series-hash.ts';
+import { Rows, type Selection } from './rows.ts';
+
+/** The rows of one request. */
+export interface Parcel extends Selection {
+  samples: number;
+  /** An earlier request with these rows got no clear answer, so the backend may have them. */
+  isUncertain: boolean;
+  isRefused?: boolean;
+}
+
+/**
+ * Splits a parcel of two or more rows. A series stays whole and near those that came with it, so that the bad ones
+ * gather on one side. Only a single series is split by time, and its halves must then be sent in order.
+ */
+export function halve(parcel: Parcel, batches: readonly Batch[]): { halves: [Parcel, Parcel]; isOneSeries: boolean } {
+  const hashers = new Map(batches.map((batch) => [batch, new SeriesHasher(batch)]));
+  const rowsBySeries = new Map<number, number[]>();
+  for (const rows = new Rows(batches, parcel); rows.next();) {
+    const series = hashers.get(rows.batch)!.ofSeries(rows.set, rows.nameLabel, rows.boundLabel);
+    if (rowsBySeries.get(series)?.push(rows.row) === undefined) rowsBySeries.set(series, [rows.row]);
+  }
+
+  const isOneSeries = rowsBySeries.size === 1;
+  const groups = isOneSeries ? [...rowsBySeries.values()].flat().map((row) => [row]) : [...rowsBySeries.values()];
+  const half = (rows: number[]): Parcel => {
+    const mask = new Uint8Array(parcel.to - parcel.from);
+    for (const row of rows) mask[row - parcel.from] = 1;
+    return { ...parcel, mask, samples: rows.length, isRefused: false };
+  };
+  const middle = groups.length >> 1;
+  return { halves: [half(groups.slice(0, middle).flat()), half(groups.slice(middle).flat())], isOneSeries };
+}

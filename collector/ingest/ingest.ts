@@ -1,0 +1,141 @@
+import { Counter, type Registry } from 'prom-client';
+import type { Limits } from '../../contract/config.ts';
+import { BatchBuilder, type BuiltBatch } from '../batch/builder.ts';
+import type { Rejected } from '../batch/rejection.ts';
+import { orderIfNeeded } from '../batch/time-order.ts';
+import type { Observer } from '../metadata/observer.ts';
+import { RecordKind } from '../spool/record.ts';
+import type { Spool } from '../spool/spool.ts';
+import type { Tenant } from '../tenants/tenant.ts';
+import type { Sender } from '../tenants/tenants.ts';
+import { RequestError } from '../wire/request-error.ts';
+import { observe } from './observe.ts';
+import { screen } from './screen.ts';
+
+export interface IngestDependencies {
+  spool: Spool;
+  metadata: { observerFor(dataid: number): Observer | undefined };
+  registry: Registry;
+  limits: () => Limits;
+}
+
+/** What became of one Batch. */
+export interface Receipt {
+  samples: number;
+  /** Points that were left out, by cause. */
+  rejected: Rejected[];
+}
+
+/** The one way in: applies a tenant's limits to a Batch, spools it, and shows it to the metadata pipeline. */
+export class Ingest {
+  /** Receivers fill this, inside `accept`. */
+  readonly builder = new BatchBuilder();
+  readonly #dependencies: IngestDependencies;
+  readonly #received: Counter;
+  readonly #accepted: Counter;
+  readonly #rejected: Counter;
+
+  constructor(dependencies: IngestDependencies) {
+    this.#dependencies = dependencies;
+    const counter = (state: string, help: string, ...moreLabels: string[]): Counter =>
+      new Counter({
+        name: `metricmeta_${state}_samples_total`,
+        help,
+        labelNames: ['dataid', ...moreLabels],
+        registers: [dependencies.registry],
+      });
+    this.#received = counter('received', 'Samples in requests that could be read: accepted plus rejected.');
+    this.#accepted = counter('accepted', 'Samples written to the spool.');
+    this.#rejected = counter('rejected', 'Samples refused, of which the sender was told.', 'reason');
+  }
+
+  /**
+   * Runs `fill`, which must not await, and keeps what it added to the builder. Answer the sender once this resolves.
+   * It rejects with a `RequestError` if nothing was kept. With `isWhole`, one bad point refuses them all.
+   */
+  async accept(sender: Sender, fill: () => void, { isWhole = false } = {}): Promise<Receipt> {
+    const { tenant } = sender;
+    const receipt = this.#take(sender, fill, isWhole);
+    await this.#dependencies.spool.settled(tenant.dataid);
+    return receipt;
+  }
+
+  /** Throws 429 while a tenant is over its rate. */
+  checkRate(tenant: Tenant): void {
+    const waitSec = tenant.rate?.waitSec(performance.now()) ?? 0;
+    if (waitSec === 0) return;
+    const message = `DataID ${tenant.dataid} is over ${tenant.rate!.perSecond} samples a second (limits.samples_per_second)`;
+    throw new RequestError(429, message, { reason: 'rate_limit', retryAfterSec: waitSec });
+  }
+
+  /** For the `descriptor_mismatch` count of a protocol whose descriptions do not line up with its samples. */
+  skipDescriptions(tenant: Tenant, count: number): void {
+    this.#dependencies.metadata.observerFor(tenant.dataid)?.skip('descriptor_mismatch', count);
+  }
+
+  /** Spools the collector's own series for a tenant's backends, past its limits and the metadata pipeline. */
+  inject(dataid: number, fill: () => void): void {
+    const receivedMs = Date.now();
+    this.builder.begin({ dataid, receivedMs, utf8Names: true, token: '', limits: this.#dependencies.limits() });
+    fill();
+    const { batch, encoded } = this.#buildInOrder(this.builder.build());
+    if (batch.samples === 0) return;
+    this.#dependencies.spool.append(dataid, {
+      kind: RecordKind.OwnMetrics,
+      samples: batch.samples,
+      receivedMs,
+      payload: encoded,
+    });
+    this.#countAccepted(dataid, batch.samples);
+  }
+
+  #take({ tenant, token }: Sender, fill: () => void, isWhole: boolean): Receipt {
+    const { spool, metadata, limits } = this.#dependencies;
+    const { builder } = this;
+    const { dataid } = tenant;
+    const receivedMs = Date.now();
+    builder.begin({ dataid, receivedMs, utf8Names: tenant.settings.utf8_names, token, limits: limits() });
+    fill();
+    let built = builder.build();
+
+    try {
+      const [firstRejected] = builder.rejected.values();
+      if (isWhole && firstRejected !== undefined) throw new RequestError(400, firstRejected.message);
+      this.checkRate(tenant);
+      const kept = screen(built.batch, tenant, builder);
+      built = this.#buildInOrder(kept === undefined ? built : builder.select(kept));
+      const { samples } = built.batch;
+      if (samples > 0) spool.append(dataid, { kind: RecordKind.Metrics, samples, receivedMs, payload: built.encoded });
+    } catch (error) {
+      const { reason, message } =
+        error instanceof RequestError ? error : { reason: 'error', message: 'internal error' };
+      this.#countRejected(tenant, { reason, message, samples: built.batch.samples });
+      throw error;
+    } finally {
+      for (const rejected of builder.rejected.values()) this.#countRejected(tenant, rejected);
+    }
+
+    const { batch } = built;
+    tenant.rate?.take(batch.samples);
+    this.#countAccepted(dataid, batch.samples);
+    const observer = metadata.observerFor(dataid);
+    if (observer !== undefined) observe(batch, dataid, observer);
+    return { samples: batch.samples, rejected: [...builder.rejected.values()] };
+  }
+
+  #buildInOrder(built: BuiltBatch): BuiltBatch {
+    const order = orderIfNeeded(built.batch);
+    return order === undefined ? built : this.builder.select(order);
+  }
+
+  #countAccepted(dataid: number, samples: number): void {
+    this.#received.inc({ dataid }, samples);
+    this.#accepted.inc({ dataid }, samples);
+  }
+
+  #countRejected(tenant: Tenant, { reason, message, samples }: Omit<Rejected, 'points'>): void {
+    this.#received.inc({ dataid: tenant.dataid }, samples);
+    this.#rejected.inc({ dataid: tenant.dataid, reason }, samples);
+    tenant.noteRefusal('collector', reason, message);
+  }
+}

@@ -1,0 +1,102 @@
+import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import type { FastifyInstance, HTTPMethods } from 'fastify';
+import type { RequestError } from '../wire/request-error.ts';
+import { readBody } from './body.ts';
+import { addressOf, tokenOf } from './credentials.ts';
+import type { Gateway } from './gateway.ts';
+import { unpackerFor } from './unpack.ts';
+
+export interface Answer {
+  status: number;
+  headers?: OutgoingHttpHeaders;
+  body?: string | Uint8Array;
+}
+
+/** One way of pushing over HTTP. */
+export interface PushRoute {
+  /** Its name in metrics. */
+  protocol: string;
+  methods: HTTPMethods[];
+  urls: string[];
+  /** Checks the token, then reads the body. Throws a `RequestError` to refuse. */
+  receive(push: Push): Promise<Answer>;
+  /** Words a refusal in the protocol's own form, if that is not plain text. */
+  refuse?(error: RequestError, push: Push): Answer;
+}
+
+/** A request whose body has not been read yet. */
+export class Push {
+  readonly #request: IncomingMessage;
+  readonly #gateway: Gateway;
+  readonly method: string;
+  /** With the query, which may hold a token: never log or repeat it. */
+  readonly url: string;
+  readonly headers: IncomingHttpHeaders;
+  readonly token: string | undefined;
+
+  constructor(request: IncomingMessage, gateway: Gateway) {
+    this.#request = request;
+    this.#gateway = gateway;
+    this.method = request.method!;
+    this.url = request.url!;
+    this.headers = request.headers;
+    this.token = tokenOf(this.headers, this.url);
+  }
+
+  get address(): string {
+    return addressOf(this.#request.socket);
+  }
+
+  /** `Content-Type` in lower case, without parameters. */
+  get mediaType(): string {
+    return (this.headers['content-type'] ?? '').split(';', 1)[0]!.trim().toLowerCase();
+  }
+
+  /** The unpacked body. Use it before the next await, since it no longer counts towards the in-flight budget. */
+  async body(encoding = this.headers['content-encoding']): Promise<Buffer> {
+    const gateway = this.#gateway;
+    const unpack = unpackerFor(encoding, gateway.limits().max_body_bytes);
+    gateway.inflight.checkSize(Number(this.headers['content-length'] ?? 0));
+    return unpack(await readBody(this.#request, gateway));
+  }
+}
+
+function refuseInText({ statusCode, message }: RequestError): Answer {
+  return { status: statusCode, headers: { 'content-type': 'text/plain; charset=utf-8' }, body: `${message}\n` };
+}
+
+async function answer(route: PushRoute, push: Push, { requests }: Gateway): Promise<Answer> {
+  try {
+    return await route.receive(push);
+  } catch (caught) {
+    const error = requests.refusalFor(route.protocol, caught);
+    const refusal = route.refuse?.(error, push) ?? refuseInText(error);
+    const headers: OutgoingHttpHeaders = { ...refusal.headers, 'x-content-type-options': 'nosniff' };
+    if (error.retryAfterSec !== undefined) headers['retry-after'] = String(error.retryAfterSec);
+    if (error.statusCode === 401) headers['www-authenticate'] = 'Bearer';
+    if (error.statusCode === 408) headers.connection = 'close';
+    return { ...refusal, headers };
+  }
+}
+
+export function servePushRoutes(app: FastifyInstance, routes: readonly PushRoute[], gateway: Gateway): void {
+  for (const route of routes) {
+    for (const url of route.urls) {
+      app.route({
+        method: route.methods,
+        url,
+        // The first hook, so that nothing reads or judges the body before the route has checked the token.
+        onRequest(request, reply) {
+          const startedMs = performance.now();
+          reply.hijack();
+          void answer(route, new Push(request.raw, gateway), gateway).then(({ status, headers, body = '' }) => {
+            const length = status === 204 ? undefined : { 'content-length': Buffer.byteLength(body) };
+            reply.raw.writeHead(status, { ...headers, ...length }).end(body);
+            gateway.requests.answered(route.protocol, status, startedMs);
+          });
+        },
+        handler() {},
+      });
+    }
+  }
+}

@@ -1,0 +1,81 @@
+/**
+ * OTLP's unary gRPC calls, straight on HTTP/2, so that they share the token check before the body, the in-flight
+ * budget and the unpacking limit. https://github.com/grpc/grpc/blob/master/doc/PROTOCOL-HTTP2.md
+ */
+import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerHttp2Stream } from 'node:http2';
+import { malformed, quote, RequestError } from '../../wire/request-error.ts';
+import { readBody } from '../body.ts';
+import { addressOf, tokenOf } from '../credentials.ts';
+import type { Gateway } from '../gateway.ts';
+import { unpackerFor } from '../unpack.ts';
+import { encodeResponse, encodeStatus, GrpcCode, grpcCodeOf } from './answers.ts';
+import { otlpSignals } from './service.ts';
+
+const PROTOCOL = 'otlp_grpc';
+/** A message follows a flag that says whether it is compressed, and its length. */
+const PREFIX_BYTES = 5;
+const RESPONSE_HEADERS = {
+  ':status': 200,
+  'content-type': 'application/grpc',
+  'grpc-accept-encoding': 'gzip,deflate,zstd',
+};
+
+export type StreamHandler = (stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => void;
+
+export function grpcHandler(gateway: Gateway): StreamHandler {
+  const signals = new Map(otlpSignals(gateway).map((signal) => [signal.grpcPath, signal]));
+
+  async function call(stream: ServerHttp2Stream, headers: IncomingHttpHeaders): Promise<Uint8Array> {
+    const path = headers[':path']?.split('?', 1)[0] ?? '';
+    const signal = signals.get(path);
+    if (signal === undefined) throw new RequestError(404, `no gRPC method ${quote(path)}; this port takes OTLP`);
+    const body = async (): Promise<Buffer> => {
+      const unpack = unpackerFor(headers['grpc-encoding']?.toString(), gateway.limits().max_body_bytes);
+      const framed = await readBody(stream, gateway);
+      if (framed.length < PREFIX_BYTES || framed.readUInt32BE(1) !== framed.length - PREFIX_BYTES) {
+        throw malformed('a call must hold exactly one whole message');
+      }
+      return framed[0] === 0 ? framed.subarray(PREFIX_BYTES) : unpack(framed.subarray(PREFIX_BYTES));
+    };
+    return encodeResponse(
+      await signal.export({ token: tokenOf(headers), address: addressOf(stream.session?.socket), body }),
+    );
+  }
+
+  return (stream, headers) => {
+    const startedMs = performance.now();
+    // A sender that resets its stream is no fault of ours.
+    stream.on('error', () => {});
+    call(stream, headers).then(
+      (response) => {
+        gateway.requests.answered(PROTOCOL, 200, startedMs);
+        if (!stream.closed && !stream.destroyed) succeed(stream, response);
+      },
+      (caught: unknown) => {
+        const error = gateway.requests.refusalFor(PROTOCOL, caught);
+        gateway.requests.answered(PROTOCOL, error.statusCode, startedMs);
+        if (!stream.closed && !stream.destroyed) fail(stream, error);
+      },
+    );
+  };
+}
+
+function succeed(stream: ServerHttp2Stream, response: Uint8Array): void {
+  const framed = Buffer.alloc(PREFIX_BYTES + response.length);
+  framed.writeUInt32BE(response.length, 1);
+  framed.set(response, PREFIX_BYTES);
+  stream.respond(RESPONSE_HEADERS, { waitForTrailers: true });
+  stream.once('wantTrailers', () => stream.sendTrailers({ 'grpc-status': GrpcCode.Ok }));
+  stream.end(framed);
+}
+
+function fail(stream: ServerHttp2Stream, error: RequestError): void {
+  const status: OutgoingHttpHeaders = {
+    'grpc-status': grpcCodeOf(error),
+    'grpc-message': encodeURI(error.message.toWellFormed()),
+    'grpc-status-details-bin': Buffer.from(encodeStatus(error)).toString('base64'),
+  };
+  stream.respond({ ...RESPONSE_HEADERS, ...status }, { endStream: true });
+  // Tells a sender that is still writing to stop.
+  if (!stream.readableEnded) stream.close();
+}

@@ -1,0 +1,57 @@
+import { quote, RequestError } from '../../wire/request-error.ts';
+import type { Gateway } from '../gateway.ts';
+import type { Answer, Push, PushRoute } from '../http.ts';
+import { encodeResponse, encodeStatus, grpcCodeOf } from './answers.ts';
+import { JsonTranscoder } from './json.ts';
+import { OTLP } from './schema.ts';
+import { otlpSignals, type ExportCall, type Signal } from './service.ts';
+
+const PROTOBUF = 'application/x-protobuf';
+const JSON_TYPE = 'application/json';
+
+const isProtobuf = (push: Push): boolean => push.mediaType === PROTOBUF || push.mediaType === 'application/protobuf';
+
+const inProtobuf = (status: number, body: Uint8Array): Answer => ({
+  status,
+  headers: { 'content-type': PROTOBUF },
+  body,
+});
+const inJson = (status: number, body: object): Answer => ({
+  status,
+  headers: { 'content-type': JSON_TYPE },
+  body: JSON.stringify(body),
+});
+
+/** OTLP over HTTP. An answer has the form of its request. https://opentelemetry.io/docs/specs/otlp/#otlphttp */
+export function otlpRoutes(gateway: Gateway): PushRoute[] {
+  const transcoder = new JsonTranscoder(OTLP);
+  const fromJson: ExportCall['toProtobuf'] = (body, name) =>
+    transcoder.transcode(body, name, gateway.limits().max_nesting);
+
+  async function receive(signal: Signal, push: Push): Promise<Answer> {
+    const call = { token: push.token, address: push.address, body: () => push.body() };
+    if (isProtobuf(push)) return inProtobuf(200, encodeResponse(await signal.export(call)));
+    if (push.mediaType !== JSON_TYPE) {
+      if (push.token !== undefined) gateway.tenants.writer(push.token);
+      throw new RequestError(415, `Content-Type ${quote(push.mediaType)} is not OTLP; use ${PROTOBUF} or ${JSON_TYPE}`);
+    }
+    const partial = await signal.export({ ...call, toProtobuf: fromJson });
+    // JSON carries a 64-bit count as a string.
+    const partialSuccess = partial && {
+      [signal.rejectedKey]: String(partial.rejected),
+      errorMessage: partial.errorMessage,
+    };
+    return inJson(200, { partialSuccess });
+  }
+
+  return otlpSignals(gateway).map((signal) => ({
+    protocol: 'otlp_http',
+    methods: ['POST'],
+    urls: [signal.httpPath],
+    receive: (push) => receive(signal, push),
+    refuse: (error, push) =>
+      isProtobuf(push)
+        ? inProtobuf(error.statusCode, encodeStatus(error))
+        : inJson(error.statusCode, { code: grpcCodeOf(error), message: error.message }),
+  }));
+}

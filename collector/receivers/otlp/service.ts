@@ -1,0 +1,104 @@
+import { ProtoReader } from '../../wire/proto-reader.ts';
+import { malformed, RequestError } from '../../wire/request-error.ts';
+import type { Receipt } from '../../ingest/ingest.ts';
+import type { Gateway } from '../gateway.ts';
+import type { OtlpSender } from './convention.ts';
+import { countPoints, MetricsScanner } from './metrics.ts';
+import { resourcesByToken } from './resources.ts';
+
+/** An export call, whichever transport brought it. */
+export interface ExportCall {
+  token: string | undefined;
+  address: string;
+  body(): Promise<Buffer>;
+  /** Gives the body as protobuf, if it is not that already. The result lasts until the next await. */
+  toProtobuf?: (body: Buffer, messageName: string) => Buffer;
+}
+
+export interface PartialSuccess {
+  rejected: number;
+  errorMessage: string;
+}
+
+/** One of OTLP's signals, under each transport's name for it. */
+export interface Signal {
+  httpPath: string;
+  grpcPath: string;
+  /** The JSON name of the count in a partial success. */
+  rejectedKey: string;
+  /** Resolves once what was accepted is in the spool, and rejects with a `RequestError` if nothing was. */
+  export(call: ExportCall): Promise<PartialSuccess | undefined>;
+}
+
+const MAX_TOKENS_IN_REQUEST = 1000;
+
+export function otlpSignals(gateway: Gateway): Signal[] {
+  const reader = new ProtoReader();
+  const scanner = new MetricsScanner(reader, gateway.ingest.builder);
+  const metrics: SignalReader = {
+    reader,
+    messageName: 'MetricsRequest',
+    accept: (resources, sender) => gateway.ingest.accept(sender, () => scanner.scan(resources, sender)),
+    count: (resources) => countPoints(reader, resources),
+  };
+  return [
+    {
+      httpPath: '/v1/metrics',
+      grpcPath: '/opentelemetry.proto.collector.metrics.v1.MetricsService/Export',
+      rejectedKey: 'rejectedDataPoints',
+      export: (call) => exportSignal(call, metrics, gateway),
+    },
+  ];
+}
+
+interface SignalReader {
+  reader: ProtoReader;
+  messageName: string;
+  /** Must finish with `reader` before it first awaits. */
+  accept(resources: number[], sender: OtlpSender): Promise<Receipt>;
+  count(resources: number[]): number;
+}
+
+/** A resource may carry a token of its own, as bk-collector's senders' do, so one call can fill several Batches. */
+async function exportSignal(
+  call: ExportCall,
+  signal: SignalReader,
+  { tenants, ingest }: Gateway,
+): Promise<PartialSuccess | undefined> {
+  if (call.token !== undefined) tenants.writer(call.token);
+  const body = await call.body();
+
+  let groups: Map<string, number[]>;
+  try {
+    groups = resourcesByToken(signal.reader.open(call.toProtobuf?.(body, signal.messageName) ?? body));
+  } catch (error) {
+    // To a stranger, the missing token is the first thing that is wrong.
+    tenants.writer(call.token);
+    throw error;
+  }
+  if (groups.size === 0) tenants.writer(call.token);
+  if (groups.size > MAX_TOKENS_IN_REQUEST) throw malformed(`a request holds over ${MAX_TOKENS_IN_REQUEST} tokens`);
+
+  const admitted: [number[], OtlpSender][] = [];
+  const refused: [number[], RequestError][] = [];
+  for (const [token, resources] of groups) {
+    try {
+      admitted.push([resources, { ...tenants.writer(token || call.token), address: call.address }]);
+    } catch (error) {
+      if (!(error instanceof RequestError)) throw error;
+      refused.push([resources, error]);
+    }
+  }
+  if (admitted.length === 0 && refused.length > 0) throw refused[0]![1];
+  // A retry repeats the whole request, so no part is kept while another is known to be refused.
+  if (admitted.length > 1) for (const [, { tenant }] of admitted) ingest.checkRate(tenant);
+
+  const causes = refused.map(([resources, { message }]) => ({ points: signal.count(resources), message }));
+  const receipts = await Promise.all(admitted.map(([resources, sender]) => signal.accept(resources, sender)));
+  for (const { rejected } of receipts) causes.push(...rejected);
+  if (causes.length === 0) return undefined;
+  return {
+    rejected: causes.reduce((sum, { points }) => sum + points, 0),
+    errorMessage: [...new Set(causes.map(({ message }) => message))].join('; '),
+  };
+}

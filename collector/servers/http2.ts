@@ -1,0 +1,38 @@
+import { once } from 'node:events';
+import {
+  createSecureServer,
+  createServer,
+  type IncomingHttpHeaders,
+  type ServerHttp2Session,
+  type ServerHttp2Stream,
+} from 'node:http2';
+import type { Listener } from './listener.ts';
+import type { ServerTls } from './tls.ts';
+
+/** HTTP/2's default window of 64 KiB would cost a round trip for each part of a usual export. */
+const WINDOW_BYTES = 1024 * 1024;
+const IDLE_TIMEOUT_MS = 10 * 60_000;
+const OPTIONS = { settings: { initialWindowSize: WINDOW_BYTES, maxConcurrentStreams: 256 } };
+
+export function http2Listener(
+  onStream: (stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => void,
+  tls?: ServerTls,
+): Listener {
+  const server =
+    tls === undefined ? createServer(OPTIONS) : tls.follow(createSecureServer({ ...OPTIONS, ...tls.options }));
+  const sessions = new Set<ServerHttp2Session>();
+  server.on('stream', onStream);
+  server.on('session', (session: ServerHttp2Session) => {
+    sessions.add(session);
+    session.setLocalWindowSize(4 * WINDOW_BYTES);
+    session.setTimeout(IDLE_TIMEOUT_MS, () => session.close());
+    session.on('close', () => sessions.delete(session));
+  });
+  return {
+    server,
+    async close() {
+      for (const session of sessions) session.close();
+      if (server.listening) await once(server.close(), 'close');
+    },
+  };
+}

@@ -1,0 +1,23 @@
+import { once } from 'node:events';
+import type { AddressInfo, Server } from 'node:net';
+import type { Address } from '../../contract/values.ts';
+
+/** One port's server. */
+export interface Listener {
+  server: Server;
+  /** Stops accepting, and resolves once the requests under way are answered. */
+  close(): Promise<unknown>;
+}
+
+/** Returns the address in use, as `host:port`. */
+export async function listen({ server }: Listener, key: string, address: Address): Promise<string> {
+  try {
+    await once(server.listen(address), 'listening');
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    const cause = code === 'EADDRINUSE' ? 'another program is listening there' : message;
+    throw new Error(`cannot listen on ${address.host}:${address.port} (listen.${key}): ${cause}`, { cause: error });
+  }
+  const { family, address: host, port } = server.address() as AddressInfo;
+  return family === 'IPv6' ? `[${host}]:${port}` : `${host}:${port}`;
+}

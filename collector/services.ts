@@ -1,0 +1,96 @@
+import type { Logger } from 'pino';
+import type { Registry } from 'prom-client';
+import type { TenantStatus } from '../contract/admin.ts';
+import { backendName } from '../contract/backend.ts';
+import type { Config, Limits } from '../contract/config.ts';
+import { effectiveSettings } from '../contract/settings.ts';
+import { Forwarder } from './forward/forwarder.ts';
+import { Announcer } from './ingest/announcer.ts';
+import { Ingest } from './ingest/ingest.ts';
+import { MetadataPipeline } from './outlets/metadata-pipeline.ts';
+import type { Gateway } from './receivers/gateway.ts';
+import { InflightBudget } from './receivers/inflight.ts';
+import { RequestLog } from './receivers/request-log.ts';
+import { Spool } from './spool/spool.ts';
+import type { Tenants } from './tenants/tenants.ts';
+import { RequestError } from './wire/request-error.ts';
+
+/** The collector behind its ports: the layers, joined up, and what concerns all of them at once. */
+export class Services {
+  readonly gateway: Gateway;
+  readonly metadata: MetadataPipeline;
+  readonly #tenants: Tenants;
+  readonly #spool: Spool;
+  readonly #forwarder: Forwarder;
+  #config: Config;
+
+  constructor(config: Config, tenants: Tenants, logger: Logger, registry: Registry) {
+    const limits = (): Limits => this.#config.limits;
+    const spool = (this.#spool = new Spool(config.data_dir, { logger, registry }));
+    const metadata = (this.metadata = new MetadataPipeline({ logger, registry }));
+    const ingest = new Ingest({ spool, metadata, registry, limits });
+    const announcer = new Announcer(ingest, spool);
+    this.#config = config;
+    this.#tenants = tenants;
+    this.#forwarder = new Forwarder(spool, {
+      logger,
+      registry,
+      onRefusal: (dataid, ...refusal) => tenants.get(dataid)?.noteRefusal(...refusal),
+    });
+    this.gateway = {
+      tenants,
+      ingest,
+      limits,
+      inflight: new InflightBudget(limits, registry),
+      requests: new RequestLog(logger, registry),
+    };
+
+    metadata.onRound((entries) => announcer.describeAll(entries));
+    this.configure(config);
+    metadata.start();
+  }
+
+  /** The steps that can fail come first, so that a config is applied whole or not at all. */
+  configure(config: Config): void {
+    const settings = effectiveSettings(config);
+    const clients = this.#forwarder.prepare(config.remote_write);
+    const applyTenants = this.#tenants.prepare(config, settings);
+    const readers = config.remote_write.map((backend) => ({
+      name: backendName(backend),
+      bestEffort: backend.best_effort,
+    }));
+    this.#spool.configure({ spool: config.spool, readers, tenants: settings.size });
+
+    applyTenants();
+    this.#forwarder.configure(clients);
+    this.metadata.configure(config.metric_metadata, settings);
+    this.#config = config;
+  }
+
+  tenantStatuses(): TenantStatus[] {
+    return Array.from(this.#tenants.all, ({ dataid, activeSeries, lastRefusal }) => ({
+      dataid,
+      metadata: this.metadata.status(dataid),
+      series: activeSeries?.status(performance.now()),
+      last_refusal: lastRefusal,
+    }));
+  }
+
+  async purge(dataid: number): Promise<void> {
+    if (this.#tenants.get(dataid) !== undefined) {
+      throw new RequestError(409, `DataID ${dataid} still has a tenant; remove it before purging`);
+    }
+    this.#spool.purge(dataid);
+    this.metadata.purge(dataid);
+  }
+
+  /** Publishes and forwards what is left, until `deadline` resolves. Returns how many samples stay in the spool. */
+  async stop(deadline: Promise<unknown>): Promise<number> {
+    await this.metadata.stop();
+    await Promise.race([this.#forwarder.drain(), deadline]);
+    this.#forwarder.close();
+    const { queuedSamples } = this.#spool;
+    await this.#spool.close();
+    return queuedSamples;
+  }
+}
