@@ -49,21 +49,28 @@ export function camelShape<Schema extends z.ZodObject>(schema: Schema): CamelSha
   return Object.fromEntries(fields) as CamelShape<Schema>;
 }
 
-function configValue(schema: z.core.$ZodType, value: unknown): unknown {
+type Spelling = (configKey: string) => string;
+
+function configValue(schema: z.core.$ZodType, value: unknown, spell: Spelling): unknown {
   if (value === undefined || value === scalarDefault(schema)) return undefined;
   if (isWrapper(schema)) {
-    const inner = configValue(schema.unwrap(), value);
+    const inner = configValue(schema.unwrap(), value, spell);
     return typeof inner === 'object' && Object.keys(inner!).length === 0 ? undefined : inner;
   }
-  if (schema instanceof z.ZodObject) return toConfig(schema, value as object);
-  if (schema instanceof z.ZodArray) return (value as unknown[]).map((item) => configValue(schema.element, item));
-  return value;
+  if (schema instanceof z.ZodArray) return (value as unknown[]).map((item) => configValue(schema.element, item, spell));
+  if (!(schema instanceof z.ZodObject)) return value;
+  const entries = Object.entries(schema.shape)
+    .map(([key, field]) => [key, configValue(field, (value as Record<string, unknown>)[spell(key)], spell)])
+    .filter(([, kept]) => kept !== undefined);
+  return Object.fromEntries(entries);
 }
 
-/** The config section that `fields` stand for, in the schema's order, without defaults and empty lists or maps. */
+/** A config section with its keys in the schema's order, and without defaults and empty lists or maps. */
+export function compact<Schema extends z.ZodObject>(schema: Schema, section: z.input<Schema>): z.input<Schema> {
+  return configValue(schema, section, (key) => key) as z.input<Schema>;
+}
+
+/** The compact config section that a custom resource's `fields` stand for. */
 export function toConfig<Schema extends z.ZodObject>(schema: Schema, fields: object): z.input<Schema> {
-  const entries = Object.entries(schema.shape)
-    .map(([key, field]) => [key, configValue(field, (fields as Record<string, unknown>)[camelKey(key)])])
-    .filter(([, value]) => value !== undefined);
-  return Object.fromEntries(entries) as z.input<Schema>;
+  return configValue(schema, fields, camelKey) as z.input<Schema>;
 }

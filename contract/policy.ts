@@ -11,6 +11,7 @@ import { dataId } from './values.ts';
 export const CLEAN_ANNOTATION = `${GROUP}/clean`;
 
 export const DEFAULT_SECRET_KEY = 'token';
+export const MOST_BLOCKED_DATAIDS = 4096;
 
 const secretRefSchema = z.strictObject({
   name: objectName.describe("Name of a Secret in the policy's namespace."),
@@ -44,7 +45,7 @@ function ceiling(schema: z.ZodInt32, field: string, otherwise: string): z.ZodOpt
 const defaultsShape = {
   blockedDataIDs: z
     .array(dataId)
-    .max(4096)
+    .max(MOST_BLOCKED_DATAIDS)
     .optional()
     .describe('Defaults policy only. DataIDs whose metadata is not recorded, whatever their own policies say.'),
   dataIDLimits: listBy(

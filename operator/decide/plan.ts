@@ -1,0 +1,90 @@
+/** From all policies and what was last written, to what is to be written now. */
+import { isDeepStrictEqual } from 'node:util';
+import { POLICY_FORMAT } from '../../contract/config.ts';
+import { Admission } from './admission.ts';
+import { bySeniority, chooseDefaults, settleClaims } from './claims.ts';
+import { cleansAfter } from './cleans.ts';
+import { sharedSettings } from './defaults.ts';
+import type { Ledger } from './ledger.ts';
+import { renderPolicyFile, type PolicyFile } from './policy-file.ts';
+import type { Policy } from './policy.ts';
+import type { Problem } from './resource.ts';
+import type { SecretLookup } from './tokens.ts';
+
+export interface Records {
+  ledger: Ledger;
+  file: PolicyFile;
+}
+
+export interface Observed {
+  /** The operator's own. */
+  namespace: string;
+  policies: Policy[];
+  secrets: SecretLookup;
+  /** Whether a namespace's policies have yet to be listed. Its DataIDs stay as they are until then. */
+  isUnsynced: (namespace: string) => boolean;
+  /** The text of the collectors' ConfigMap now, which someone may have edited or deleted. */
+  storedText: string | undefined;
+  /** The highest revision that the ConfigMap or any collector has. */
+  highestRevision: number;
+  /** The newest format that each collector reads. */
+  formats: number[];
+}
+
+/** What became of one generation of a policy. */
+export interface Verdict {
+  generation: number;
+  problem?: Problem;
+  /** The revision that last changed its part. Left out if it speaks for neither a DataID nor the defaults. */
+  revision?: number;
+}
+
+export interface Plan extends Records {
+  text: string;
+  /** By UID. A policy whose Secrets are still being read has none. */
+  verdicts: Map<string, Verdict>;
+}
+
+export function plan(last: Records, seen: Observed): Plan {
+  const policies = seen.policies.toSorted(bySeniority);
+  const defaults = chooseDefaults(policies, seen.namespace, last.ledger.defaults);
+  const claims = settleClaims(policies, last.ledger, defaults.spec);
+  const written = new Map(last.file.tenants.map((tenant) => [tenant.dataid, tenant]));
+  const { entries, outcomes } = new Admission({ ...seen, claims, defaults: defaults.spec, written });
+
+  const shared = sharedSettings(defaults.spec);
+  const file: PolicyFile = {
+    version: Math.min(POLICY_FORMAT, ...seen.formats),
+    revision: last.file.revision,
+    ...shared,
+    tenants: [...entries.values()].flatMap((entry) => entry.tenant ?? []).sort((a, b) => a.dataid - b.dataid),
+  };
+  // A collector ignores a revision that is not above its own, whoever wrote that one.
+  const highest = Math.max(last.file.revision, last.ledger.revision, seen.highestRevision);
+  const changed = highest > file.revision || renderPolicyFile(file) !== seen.storedText;
+  if (changed) file.revision = highest + 1;
+  const { revision } = file;
+
+  const cleans = changed ? cleansAfter(last.ledger.cleans, last.file, file) : last.ledger.cleans;
+  const ledger: Ledger = { version: 1, revision, claims: {}, cleans };
+  for (const [dataId, { claim, tenant }] of entries) {
+    const before = last.ledger.claims[dataId];
+    const same = before?.namespace === claim.namespace && isDeepStrictEqual(tenant, written.get(dataId));
+    ledger.claims[dataId] = { ...claim, revision: same ? before.revision : revision };
+  }
+
+  const verdicts = new Map<string, Verdict>();
+  const decide = ({ uid, generation }: Policy, problem?: Problem, since?: number): unknown =>
+    verdicts.set(uid, { generation, problem, revision: since });
+  if (defaults.holder) {
+    const before = last.ledger.defaults;
+    const same = before !== undefined && isDeepStrictEqual(before.spec, defaults.spec);
+    ledger.defaults = { policy: defaults.holder.uid, revision: same ? before.revision : revision, spec: defaults.spec };
+    decide(defaults.holder, defaults.problem, ledger.defaults.revision);
+  }
+  for (const [policy, problem] of [...defaults.refused, ...claims.refused]) decide(policy, problem);
+  for (const { dataId, policy, problem, pending } of outcomes) {
+    if (!pending) decide(policy, problem, entries.get(dataId)?.tenant && ledger.claims[dataId]?.revision);
+  }
+  return { ledger, file, text: renderPolicyFile(file), verdicts };
+}

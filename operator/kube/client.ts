@@ -1,0 +1,138 @@
+/**
+ * Requests to the API server. The client library supplies the address, TLS and credentials. Its own request layer is
+ * not used, as it opens a connection for each request, sets no deadline and gives up watching after most errors.
+ */
+import { once } from 'node:events';
+import http, { type IncomingMessage } from 'node:http';
+import https, { type RequestOptions } from 'node:https';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import type { KubeConfig } from '@kubernetes/client-node';
+import type { Counter } from 'prom-client';
+import { Deadline } from '../deadline.ts';
+
+const TIMEOUT_MS = 10_000;
+
+export class KubeError extends Error {
+  /** The HTTP status; 0 if there was no answer. */
+  readonly code: number;
+  /** The API server's own word for it, such as `NotFound`. A proxy in between gives none. */
+  readonly reason: string | undefined;
+
+  constructor(message: string, code: number, reason?: string) {
+    super(message);
+    this.code = code;
+    this.reason = reason;
+  }
+}
+
+export function isKubeError(error: unknown, ...reasons: string[]): error is KubeError {
+  return error instanceof KubeError && reasons.includes(error.reason ?? '');
+}
+
+export interface Request {
+  signal: AbortSignal;
+  /** An array is sent as a JSON Patch. */
+  body?: object;
+  timeoutMs?: number;
+}
+
+/** JSON.parse quotes the text around an error, which may be a Secret's. */
+function parseJson(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    return undefined;
+  }
+}
+
+export class KubeClient {
+  readonly #config: KubeConfig;
+  readonly #requests: Counter<'method' | 'code'>;
+  readonly #server: string;
+  readonly #transport: typeof http | typeof https;
+  readonly #pool: http.Agent | undefined;
+
+  constructor(config: KubeConfig, requests: Counter<'method' | 'code'>) {
+    const cluster = config.getCurrentCluster();
+    if (!cluster) throw new Error('the kubeconfig has no current context with a cluster');
+    this.#config = config;
+    this.#requests = requests;
+    this.#server = cluster.server.replace(/\/$/, '');
+    this.#transport = this.#server.startsWith('http:') ? http : https;
+    this.#pool = cluster.proxyUrl ? undefined : new this.#transport.Agent({ keepAlive: true });
+  }
+
+  /** Throws `KubeError`. */
+  async send<Answer>(method: string, path: string, request: Request): Promise<Answer> {
+    const deadline = new Deadline(request.timeoutMs ?? TIMEOUT_MS, request.signal);
+    const { signal } = deadline;
+    try {
+      const answer = parseJson(await text(await this.#open(method, path, signal, request.body)));
+      if (answer === undefined) throw new Error('the answer is not JSON');
+      return answer as Answer;
+    } catch (error) {
+      throw explained(error, `${method} ${path}`, signal);
+    } finally {
+      deadline.clear();
+    }
+  }
+
+  /** Undefined only if the API server itself says that there is no such object. */
+  async find<Answer>(path: string, request: Request): Promise<Answer | undefined> {
+    try {
+      return await this.send<Answer>('GET', path, request);
+    } catch (error) {
+      if (isKubeError(error, 'NotFound')) return undefined;
+      throw error;
+    }
+  }
+
+  /** The events of a watch, until the server ends it. */
+  async *stream<Event>(path: string, request: Request): AsyncGenerator<Event> {
+    const deadline = new Deadline(request.timeoutMs ?? TIMEOUT_MS, request.signal);
+    const { signal } = deadline;
+    let input: IncomingMessage | undefined;
+    try {
+      input = await this.#open('GET', path, signal);
+      for await (const line of createInterface({ input })) yield JSON.parse(line) as Event;
+    } catch (error) {
+      throw explained(error, `GET ${path}`, signal);
+    } finally {
+      input?.destroy();
+      deadline.clear();
+    }
+  }
+
+  async #open(method: string, path: string, signal: AbortSignal, body?: object): Promise<IncomingMessage> {
+    const type = Array.isArray(body) ? 'application/json-patch+json' : 'application/json';
+    const headers = { accept: 'application/json', 'content-type': type, 'user-agent': 'metricmeta-operator' };
+    const options: RequestOptions = { method, headers, signal };
+    await this.#config.applyToHTTPSOptions(options);
+    signal.throwIfAborted();
+    const request = this.#transport.request(this.#server + path, { ...options, agent: this.#pool ?? options.agent });
+    // Once the answer has begun, an error shows on the response too.
+    request.on('error', () => {}).end(body && JSON.stringify(body));
+
+    let code = 0;
+    try {
+      const [response] = (await once(request, 'response')) as [IncomingMessage];
+      code = response.statusCode!;
+      if (code < 300) return response;
+      const status = parseJson(await text(response)) as { message?: string; reason?: string } | undefined;
+      throw new KubeError(
+        `${method} ${path}: ${code} ${status?.message ?? response.statusMessage}`,
+        code,
+        status?.reason,
+      );
+    } finally {
+      this.#requests.inc({ method, code });
+    }
+  }
+}
+
+function explained(error: unknown, what: string, signal: AbortSignal): KubeError {
+  if (error instanceof KubeError) return error;
+  const { message, code } = (signal.aborted ? signal.reason : error) as NodeJS.ErrnoException;
+  return new KubeError(`${what}: ${message || code}`, 0);
+}

@@ -1,0 +1,126 @@
+/**
+ * The digests in the Secrets that policies name. Watching takes the right to list every Secret, so each is read by
+ * name: at once when a policy changes, and again every few seconds. Tokens themselves are not kept.
+ */
+import { tokenDigest } from '../../contract/tokens.ts';
+import { failuresOf, type Context } from '../context.ts';
+import type { Policy } from '../decide/policy.ts';
+import type { KubeObject } from '../decide/resource.ts';
+import { secretNames, type SecretLookup, type SecretState } from '../decide/tokens.ts';
+import { inParallel, Loop } from '../loop.ts';
+import type { KubeError } from './client.ts';
+import { corePath } from './paths.ts';
+
+const REREAD_MS = 4000;
+const READS_PER_SECOND = 50;
+/** For this long after failures begin, the last answer stands, and no condition changes. */
+const GRACE_MS = 30_000;
+
+interface Entry {
+  state: SecretState;
+  /** Equal for equal states. */
+  version?: string;
+  /** Reads that a policy's change has asked for, and how many of them the state is newer than. */
+  asked: number;
+  answered: number;
+  dueAtMs: number;
+  failingSinceMs?: number;
+  reading?: Promise<void>;
+}
+
+export function secretTexts({ data = {} }: KubeObject): Map<string, string> {
+  const texts = Object.entries(data).map(
+    ([key, value]) => [key, Buffer.from(value, 'base64').toString().trim()] as const,
+  );
+  return new Map(texts.filter(([, text]) => text !== ''));
+}
+
+function stateOf(secret: KubeObject | undefined): SecretState {
+  if (secret === undefined || secret.metadata.deletionTimestamp !== undefined) return { is: 'missing' };
+  const digests = secretTexts(secret)
+    .entries()
+    .map(([key, token]) => [key, tokenDigest(token)] as const);
+  return { is: 'read', digests: new Map(digests) };
+}
+
+export class Secrets {
+  readonly #context: Context;
+  readonly #onChange: () => void;
+  readonly #urgent: Loop;
+  /** By path. */
+  #entries = new Map<string, Entry>();
+  #generations = new Map<string, number>();
+
+  constructor(context: Context, onChange: () => void) {
+    this.#context = context;
+    this.#onChange = onChange;
+    const { clock, signal } = context;
+    const readAsked = (): Promise<void> =>
+      this.#readAll([...this.#entries].filter(([, entry]) => entry.asked > entry.answered));
+    const readDue = (): Promise<void> => {
+      const due = [...this.#entries].filter(([, entry]) => entry.dueAtMs <= clock.steadyMs());
+      return this.#readAll(due.sort(([, a], [, b]) => a.dueAtMs - b.dueAtMs).slice(0, READS_PER_SECOND));
+    };
+    this.#urgent = new Loop(readAsked, REREAD_MS, signal, failuresOf(context, 'secret'));
+    new Loop(readDue, 1000, signal, failuresOf(context, 'secret'));
+  }
+
+  readonly lookup: SecretLookup = (namespace, name) => {
+    const entry = this.#entries.get(corePath(namespace, 'secrets', name));
+    return entry === undefined || entry.asked > entry.answered ? { is: 'pending' } : entry.state;
+  };
+
+  /** Follows the Secrets of these policies and no others. Resolves when those of changed policies have been read. */
+  async follow(policies: Policy[]): Promise<void> {
+    const entries = new Map<string, Entry>();
+    let asked = false;
+    for (const policy of policies) {
+      const changed = this.#generations.get(policy.uid) !== policy.generation;
+      for (const path of secretNames(policy).map((name) => corePath(policy.namespace, 'secrets', name))) {
+        const entry = entries.get(path) ?? this.#entries.get(path) ?? newEntry();
+        entries.set(path, entry);
+        if (changed) entry.asked++;
+        asked ||= changed;
+      }
+    }
+    this.#entries = entries;
+    this.#generations = new Map(policies.map((policy) => [policy.uid, policy.generation]));
+    if (asked) await this.#urgent.kick();
+  }
+
+  /** One read of a Secret at a time, so that an older answer cannot overtake a newer. */
+  #readAll(entries: [string, Entry][]): Promise<void> {
+    return inParallel(8, entries, ([path, entry]) => {
+      entry.reading = Promise.resolve(entry.reading).then(() => this.#read(path, entry));
+      return entry.reading;
+    });
+  }
+
+  async #read(path: string, entry: Entry): Promise<void> {
+    const { kube, clock, signal } = this.#context;
+    const { asked, answered, version } = entry;
+    try {
+      const secret = await kube.find<KubeObject>(path, { signal, timeoutMs: 5000 });
+      entry.version = secret?.metadata.resourceVersion ?? 'missing';
+      if (entry.version !== version) entry.state = stateOf(secret);
+      entry.failingSinceMs = undefined;
+    } catch (error) {
+      if (signal.aborted) return;
+      if (entry.failingSinceMs === undefined) failuresOf(this.#context, 'secret')(error);
+      entry.failingSinceMs ??= clock.steadyMs();
+      if (entry.state.is === 'pending' || clock.steadyMs() - entry.failingSinceMs > GRACE_MS) {
+        const { code } = error as KubeError;
+        entry.version = code === 0 ? 'no answer' : `status ${code}`;
+        entry.state = { is: 'unreadable', cause: entry.version, forbidden: code === 403 };
+      }
+    }
+    entry.answered = asked;
+    // A policy is often applied a moment before its Secret, and someone is waiting for it.
+    entry.dueAtMs = clock.steadyMs() + (entry.state.is === 'missing' ? 0 : REREAD_MS);
+    if (entry.version !== version || asked !== answered) this.#onChange();
+  }
+}
+
+function newEntry(): Entry {
+  return { state: { is: 'pending' }, asked: 0, answered: 0, dueAtMs: Infinity };
+}
