@@ -13,7 +13,10 @@ export function bloomShape(capacity: number, errorRate: number): { bytes: number
 // A key that is `optional` with a `default` in its metadata gets that default, or one that fits the keys around it.
 const writtenSchema = z.strictObject({
   enabled: z.boolean().default(true).describe('Records and publishes what metrics mean. Samples flow either way.'),
-  endpoint: httpUrl.optional().describe('URL to post entries to as JSON, in place of info series on `/metrics`.'),
+  endpoint: z
+    .preprocess((url) => (url === '' || url === null ? undefined : url), httpUrl.optional())
+    .optional()
+    .describe('URL to post entries to as JSON. Left out or empty, they become info series on `/metrics`.'),
   info_retention: positiveDuration
     .prefault('2m')
     .describe('How long an info series stays after its first scrape. Let it cover two scrapes.'),
@@ -156,7 +159,7 @@ function withFittedDefaults(written: Written): MetadataConfig {
     flush_interval: flushMs,
     full_report_interval: reportMs ?? fit(7_200_000, 2 * flushMs, Infinity),
     export_timeout: roundMs,
-    export_min_interval: paceMs ?? (roundMs > 1000 ? 100 : roundMs / 10),
+    export_min_interval: paceMs ?? Math.min(100, roundMs / 4),
     debounce_interval: debounceMs,
     debounce_max_wait: written.debounce_max_wait ?? Math.max(600_000, debounceMs),
     export_batch_size: written.export_batch_size ?? Math.min(1000, written.max_pending_entries),

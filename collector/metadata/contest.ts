@@ -6,8 +6,6 @@ export interface Candidate {
   readonly low: number;
   readonly high: number;
   readonly entry: ObservedEntry;
-  /** Whether it has been passed on before, as far as the filter remembers. */
-  wasReleased: boolean;
 }
 
 /** The debounce state of a key whose version has changed: the versions seen since, and which was seen last. */
@@ -49,11 +47,13 @@ export class Contest {
   }
 
   /** Whether the latest version should be published. To be asked once per flush. */
-  isRipe(nowMs: number, { debounceMs, maxWaitMs }: Limits): boolean {
+  isRipe(nowMs: number, { debounceMs, maxWaitMs, roundTimeoutMs }: Limits, isKeyQueued: boolean): boolean {
     // With a debounce shorter than the senders' interval, each of two alternating versions would pass for stable.
     const isAlternating = this.#returnsSinceFlush >= 2;
     this.#returnsSinceFlush = 0;
-    const isStable = !isAlternating && nowMs - this.#changedAtMs >= debounceMs;
+    // The version before gets one round to go out. Replaced unconfirmed, it would be charged again on its return.
+    const isOvertaking = isKeyQueued && nowMs - this.#openedAtMs < roundTimeoutMs;
+    const isStable = !isAlternating && !isOvertaking && nowMs - this.#changedAtMs >= debounceMs;
     return isStable || this.isForced || nowMs - this.#openedAtMs >= maxWaitMs;
   }
 }

@@ -34,7 +34,7 @@ export class Debouncer {
 
   /** A key that is contested already always has room, in place of its oldest candidate if need be. */
   hasRoom(slot: number): boolean {
-    return this.#contests.has(slot) || this.#shared.candidates < this.#shared.limits.maxPending;
+    return this.#contests.has(slot) || this.#shared.contests < this.#shared.limits.maxPending;
   }
 
   add(slot: number, candidate: Candidate): Contest {
@@ -44,6 +44,7 @@ export class Debouncer {
       contest = new Contest(candidate, shared.nowMs);
       this.#contests.set(slot, contest);
       shared.keys.mark(slot, CONTESTED);
+      shared.contests++;
     } else {
       const maxCandidates = shared.candidates < shared.limits.maxPending ? MAX_CANDIDATES_PER_KEY : 2;
       shared.candidates -= contest.candidates.length;
@@ -58,6 +59,7 @@ export class Debouncer {
     const contest = this.#contests.get(slot);
     if (contest === undefined) return;
     this.#contests.delete(slot);
+    this.#shared.contests--;
     this.#shared.candidates -= contest.candidates.length;
     this.#shared.keys.unmark(slot, CONTESTED);
   }

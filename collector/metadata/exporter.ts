@@ -132,7 +132,7 @@ export class Exporter {
   }
 
   #startRound(): void {
-    if (!this.#store.hasSendable) return;
+    if (this.#round !== undefined || !this.#store.hasSendable) return;
     // Another round can follow at once, so there is no point in starting a batch that the deadline would cut short.
     this.#round = this.#runRound(0.5).then(() => {
       this.#round = undefined;

@@ -26,7 +26,8 @@ export class Shared {
   readonly filterBudget = new FilterBudget();
   /** Entries in all outboxes. */
   queued = 0;
-  /** Candidates in all contests. */
+  /** Contests of all DataIDs, and the candidates in them. */
+  contests = 0;
   candidates = 0;
   /** The clock's readings as of the last `readClock`. */
   nowMs = 0;

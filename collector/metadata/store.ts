@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ExportBatch } from './batch.ts';
 import type { Clock } from './clock.ts';
+import { QUEUED } from './fingerprints.ts';
 import type { RoundListener } from './handover.ts';
 import type { Throttle } from './refusals.ts';
 import type { Limits, Policy } from './settings.ts';
@@ -125,7 +126,7 @@ export class Store {
     for (const tenant of this.#tenants.values()) {
       tenant.advance();
       for (const [slot, contest] of tenant.debouncer.contests) {
-        if (contest.isRipe(shared.nowMs, shared.limits)) tenant.decide(slot, contest);
+        if (contest.isRipe(shared.nowMs, shared.limits, shared.keys.has(slot, QUEUED))) tenant.decide(slot, contest);
         yield;
       }
     }

@@ -111,14 +111,18 @@ export class TenantStore implements Observer {
   }
 
   /** Ends a contest by releasing its latest version, unless the outlet has that already. */
-  decide(slot: number, { latest }: Contest): void {
+  decide(slot: number, contest: Contest): void {
     const { keys, stats } = this.#shared;
+    const { latest } = contest;
     this.debouncer.end(slot);
-    const isOut =
-      keys.holds(slot, latest.low, latest.high) &&
-      !keys.has(slot, UNSENT) &&
-      (keys.has(slot, QUEUED) || this.filter.has(digestOf(latest.entry)));
-    if (!isOut && !this.#revise(slot, latest)) stats.drop('pending_capacity');
+    this.#reportNamesakes(slot, contest);
+    const isWithOutlet = !keys.has(slot, QUEUED | UNSENT);
+    if (keys.holds(slot, latest.low, latest.high)) {
+      if (keys.has(slot, QUEUED) || (isWithOutlet && this.filter.has(digestOf(latest.entry)))) return;
+    } else if (isWithOutlet && keys.epoch(slot) === this.#epoch) {
+      keys.mark(slot, REVISED);
+    }
+    if (!this.#release(slot, latest)) stats.drop('pending_capacity');
   }
 
   restore(): void {
@@ -212,9 +216,7 @@ export class TenantStore implements Observer {
     if (slot === NO_SLOT) return 'pending_capacity';
     if (found !== NO_SLOT && this.#isCleanedSinceRotation) shared.stats.forced++;
     keys.unmark(slot, REVISED);
-    return this.#release(slot, { low, high, entry: shared.keep(entry), wasReleased: false })
-      ? undefined
-      : 'pending_capacity';
+    return this.#release(slot, { low, high, entry: shared.keep(entry) }) ? undefined : 'pending_capacity';
   }
 
   /** For another version of a known key. The filter cannot rule it out: after A → B → A it knows A, yet B is out. */
@@ -222,27 +224,26 @@ export class TenantStore implements Observer {
     const shared = this.#shared;
     if (this.debouncer.see(slot, low, high)) return undefined;
     if (!this.debouncer.hasRoom(slot)) return 'pending_capacity';
-    const wasReleased = this.filter.has(digestOf(entry));
     // A version is paid for once, however often the key returns to it.
-    const refusal = wasReleased || shared.keys.holds(slot, low, high) ? undefined : this.#charge();
+    const isPaidFor = shared.keys.holds(slot, low, high) || this.filter.has(digestOf(entry));
+    const refusal = isPaidFor ? undefined : this.#charge();
     if (refusal !== undefined) return refusal;
-    const contest = this.debouncer.add(slot, { low, high, entry: shared.keep(entry), wasReleased });
-    this.#releaseNamesake(slot, contest);
+    this.#reportNamesakes(slot, this.debouncer.add(slot, { low, high, entry: shared.keep(entry) }));
     return undefined;
   }
 
   /**
-   * Two original names that give one output name are two metrics, with nothing to merge. Left to the debounce, the one
-   * that comes first in each request would never be heard of, and nobody would learn of the clash.
+   * Two original names that give one output name are two metrics, of which the debounce would only ever let one
+   * through. The listeners are shown both, the latest last, so that the clash can be found.
    */
-  #releaseNamesake(slot: number, { candidates }: Contest): void {
-    const { keys, stats } = this.#shared;
-    const released = this.outbox.get(slot) ?? candidates.find(({ low, high }) => keys.holds(slot, low, high))?.entry;
-    if (released === undefined) return;
-    const namesake = candidates.find(({ entry, wasReleased }) => !wasReleased && entry.name !== released.name);
-    if (namesake === undefined) return;
-    for (const candidate of candidates) candidate.wasReleased ||= keys.holds(slot, candidate.low, candidate.high);
-    if (!this.#revise(slot, namesake)) stats.drop('pending_capacity');
+  #reportNamesakes(slot: number, contest: Contest): void {
+    const { handover } = this.#shared;
+    const latest = contest.latest.entry;
+    const namesake = contest.candidates.findLast(({ entry }) => entry.name !== latest.name)?.entry;
+    if (namesake === undefined && (this.outbox.get(slot) ?? latest).name === latest.name) return;
+    // Copies, since a contest keeps changing its candidates' time of observation.
+    if (namesake !== undefined) handover.add({ ...namesake });
+    handover.add({ ...latest });
   }
 
   /** Charges one update, or says why there is no room for it. */
@@ -254,14 +255,6 @@ export class TenantStore implements Observer {
     this.quota.charge(nowMs, limits.quotaWindowMs);
     quota.charge(nowMs, limits.quotaWindowMs);
     return undefined;
-  }
-
-  #revise(slot: number, candidate: Candidate): boolean {
-    const { keys } = this.#shared;
-    if (keys.epoch(slot) === this.#epoch && !keys.has(slot, QUEUED | UNSENT)) keys.mark(slot, REVISED);
-    // The contest may go on, and would keep changing the candidate's time of observation.
-    candidate.wasReleased = true;
-    return this.#release(slot, { ...candidate, entry: { ...candidate.entry } });
   }
 
   /** Returns false if only the listeners could be served. */
