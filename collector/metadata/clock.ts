@@ -38,16 +38,20 @@ export class Alarm {
   readonly #clock: Clock;
   readonly #action: () => void;
   #cancel: (() => void) | undefined;
+  #delayMs = Infinity;
 
   constructor(clock: Clock, action: () => void) {
     this.#clock = clock;
     this.#action = action;
   }
 
-  /** Does nothing if the alarm is set already. */
+  /** Does nothing if the alarm has been set already, unless that was with a longer delay. */
   set(delayMs: number): void {
-    this.#cancel ??= this.#clock.after(delayMs, () => {
-      this.#cancel = undefined;
+    if (delayMs >= this.#delayMs) return;
+    this.clear();
+    this.#delayMs = delayMs;
+    this.#cancel = this.#clock.after(delayMs, () => {
+      this.clear();
       this.#action();
     });
   }
@@ -55,5 +59,6 @@ export class Alarm {
   clear(): void {
     this.#cancel?.();
     this.#cancel = undefined;
+    this.#delayMs = Infinity;
   }
 }

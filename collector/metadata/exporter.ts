@@ -50,7 +50,8 @@ export class Exporter {
   #round: Promise<void> | undefined;
   #cancellation = new AbortController();
   #lastBatchAtMs = -Infinity;
-  #retryAtMs = 0;
+  /** The wait before the next round, after one that failed. */
+  #backoffMs = 0;
   #failuresInARow = 0;
   #stopped: Promise<void> | undefined;
 
@@ -61,7 +62,7 @@ export class Exporter {
     this.#onRoundEnd = onRoundEnd;
     this.#flushAlarm = new Alarm(clock, () => this.#flush());
     this.#roundAlarm = new Alarm(clock, () => this.#startRound());
-    store.onQueued(() => this.#planRound(GATHER_MS));
+    store.onQueued((queued) => this.#planRound(queued >= store.limits.batchSize ? 0 : GATHER_MS));
   }
 
   start(): void {
@@ -74,7 +75,7 @@ export class Exporter {
   setOutlet(outlet: Outlet): void {
     this.#outlet = outlet;
     this.#cancellation.abort();
-    this.#failuresInARow = this.#retryAtMs = 0;
+    this.#failuresInARow = this.#backoffMs = 0;
     this.#roundAlarm.clear();
     this.#planRound(0);
   }
@@ -82,7 +83,7 @@ export class Exporter {
   /** To be called when the store's limits or policies have changed. */
   reschedule(): void {
     if (this.#flushMs !== this.#store.limits.flushMs) {
-      this.#retryAtMs = 0;
+      this.#backoffMs = 0;
       this.#roundAlarm.clear();
       this.flushSoon();
     }
@@ -128,15 +129,16 @@ export class Exporter {
 
   #planRound(delayMs: number): void {
     if (!this.#isRunning || this.#round !== undefined) return;
-    this.#roundAlarm.set(Math.max(delayMs, this.#retryAtMs - this.#clock.nowMs()));
+    this.#roundAlarm.set(Math.max(delayMs, this.#backoffMs));
   }
 
   #startRound(): void {
+    this.#backoffMs = 0;
     if (this.#round !== undefined || !this.#store.hasSendable) return;
     // Another round can follow at once, so there is no point in starting a batch that the deadline would cut short.
     this.#round = this.#runRound(0.5).then(() => {
       this.#round = undefined;
-      if (this.#store.hasSendable) this.#planRound(0);
+      if (this.#backoffMs > 0 || this.#store.hasSendable) this.#planRound(0);
     });
   }
 
@@ -189,6 +191,6 @@ export class Exporter {
     this.#store.stats.exportFailures++;
     const askedMs = error instanceof OutletError ? error.retryAfterMs : 0;
     const pauseMs = Math.max(askedMs, FIRST_RETRY_MS * 2 ** this.#failuresInARow++);
-    this.#retryAtMs = this.#clock.nowMs() + Math.min(pauseMs, this.#store.limits.flushMs);
+    this.#backoffMs = Math.min(pauseMs, this.#store.limits.flushMs);
   }
 }

@@ -6,8 +6,7 @@ export type RoundListener = (entries: ObservedEntry[]) => void;
 
 const GATHER_MS = 100;
 const SLICE_ENTRIES = 500;
-const SLICE_INTERVAL_MS = 10;
-const MAX_WAITING_SLICES = 200;
+const MAX_WAITING_SLICES = 8;
 
 /** Passes released versions to the listeners, in order, and in slices so that requests are served in between. */
 export class Handover {
@@ -18,7 +17,7 @@ export class Handover {
   constructor(clock: Clock) {
     this.#alarm = new Alarm(clock, () => {
       this.#passSlice();
-      if (this.#slices.length > 0) this.#alarm.set(SLICE_INTERVAL_MS);
+      if (this.#slices.length > 0) this.#alarm.set(0);
     });
   }
 
@@ -32,7 +31,7 @@ export class Handover {
     if (last !== undefined && last.length < SLICE_ENTRIES) last.push(entry);
     else this.#slices.push([entry]);
     if (this.#slices.length > MAX_WAITING_SLICES) this.#passSlice();
-    this.#alarm.set(GATHER_MS);
+    this.#alarm.set(this.#slices.length > 1 ? 0 : GATHER_MS);
   }
 
   withdraw(isUnwanted: (entry: ObservedEntry) => boolean): void {

@@ -49,7 +49,7 @@ export class Outbox {
     this.#waiting.set(slot, entry);
     shared.keys.unmark(slot, UNSENT);
     shared.keys.mark(slot, QUEUED);
-    shared.onQueued();
+    shared.onQueued(shared.queued);
     return true;
   }
 

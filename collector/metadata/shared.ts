@@ -32,8 +32,8 @@ export class Shared {
   /** The clock's readings as of the last `readClock`. */
   nowMs = 0;
   wallMs = 0;
-  /** Called when an entry joins an outbox. */
-  onQueued = (): void => {};
+  /** Called with `queued` when an entry joins an outbox. */
+  onQueued: (queued: number) => void = () => {};
 
   constructor(clock: Clock, limits: Limits, keySlots = KEY_SLOTS) {
     this.clock = clock;

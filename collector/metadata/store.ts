@@ -53,7 +53,7 @@ export class Store {
     return this.#shared.queued > 0 && this.#tenants.values().some((tenant) => tenant.outbox.sendable > 0);
   }
 
-  onQueued(listener: () => void): void {
+  onQueued(listener: (queued: number) => void): void {
     this.#shared.onQueued = listener;
   }
 

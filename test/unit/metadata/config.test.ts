@@ -46,10 +46,10 @@ describe('metric_metadata', () => {
     expect(metadataConfigSchema.parse(written)).toMatchObject(fitted);
   });
 
-  it('takes any part of a valid set of intervals, and completes it to a valid set', () => {
+  it('takes any part of a valid set of intervals, and completes it to a valid set', async () => {
     const gap = fc.oneof(fc.integer({ min: 1, max: 3 }), fc.integer({ min: 1, max: 1e7 }));
     const keys = ['export_min_interval', 'export_timeout', 'flush_interval', 'full_report_interval'];
-    fc.assert(
+    await fc.assert(
       fc.property(fc.tuple(gap, gap, gap, gap), fc.subarray(keys), ([a, b, c, d], written) => {
         const ms = [a - 1, a + b, a + b + c, 2 * (a + b + c) + d];
         const config = metadataConfigSchema.parse(

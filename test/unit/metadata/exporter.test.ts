@@ -60,7 +60,7 @@ describe('a failing outlet', () => {
     const first = await inFlight(rig, gauges(6));
     rig.outlet.answer = 'hang';
     first.resolve();
-    await rig.clock.advance(4 * SECOND);
+    await rig.clock.advance(3900);
     expect(rig.store.stats.exportFailures).toBe(0);
     rig.outlet.answer = 'accept';
     await rig.clock.advance(200);
@@ -192,7 +192,7 @@ describe('Stop', () => {
   it('cancels the request in flight, and gives the last round a deadline of its own', async () => {
     const rig = storeRig();
     await inFlight(rig, gauge('a'));
-    await rig.clock.advance(4 * SECOND);
+    await rig.clock.advance(3 * SECOND);
     rig.outlet.answer = 'hang';
     const stopped = rig.exporter.stop();
     await rig.clock.advance(4900);
@@ -267,7 +267,7 @@ describe('after any history', () => {
         await rig.publish();
         expect(rig.store.pending).toBe(0);
       }),
-      { numRuns: Number(process.env.RUNS ?? 150) },
+      { numRuns: 150 },
     );
   });
 });

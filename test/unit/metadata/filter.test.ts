@@ -32,9 +32,9 @@ describe('a version', () => {
     expect(new Set(entries.map((entry) => digestOf(entry).toString('hex'))).size).toBe(13);
   });
 
-  it('depends on where one field ends and the next begins', () => {
+  it('depends on where one field ends and the next begins', async () => {
     const text = fc.string({ unit: fc.constantFrom('a', ',', ':', '1'), minLength: 1 });
-    fc.assert(
+    await fc.assert(
       fc.property(text, text, text, (a, b, c) => {
         const early = digestOf(gauge('m', { description: a, unit: b + c }));
         expect(early).not.toEqual(digestOf(gauge('m', { description: a + b, unit: c })));
@@ -44,8 +44,8 @@ describe('a version', () => {
 });
 
 describe('a filter', () => {
-  it('never forgets a version as it grows from a set into a bitmap', () => {
-    fc.assert(
+  it('never forgets a version as it grows from a set into a bitmap', async () => {
+    await fc.assert(
       fc.property(fc.integer({ min: 1, max: 1500 }), fc.integer({ min: 1, max: 5000 }), (count, capacity) => {
         const filter = filterOf(capacity, 1e-6, gauges(count));
         expect(gauges(count).every((entry) => filter.has(digestOf(entry)))).toBe(true);
