@@ -1,5 +1,8 @@
+import type { FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
 import type { Config } from '../contract/config.ts';
+import { readApi } from './api/read-api.ts';
+import { tokenOf } from './receivers/credentials.ts';
 import { servePushRoutes } from './receivers/http.ts';
 import { grpcHandler } from './receivers/otlp/grpc.ts';
 import { pushRoutes } from './receivers/routes.ts';
@@ -12,9 +15,20 @@ import type { Services } from './services.ts';
 export type SenderPorts = Partial<Record<keyof Config['listen'], Listener>>;
 
 /** What each port that tenants use serves. */
-export async function senderPorts({ gateway }: Services, logger: Logger, tls?: ServerTls): Promise<SenderPorts> {
+export async function senderPorts(
+  { gateway, readRoutes }: Services,
+  logger: Logger,
+  tls?: ServerTls,
+): Promise<SenderPorts> {
+  const addRoutes = (app: FastifyInstance): void => {
+    servePushRoutes(app, pushRoutes(gateway), gateway);
+    void app.register(readApi, {
+      routes: readRoutes,
+      authenticate: ({ headers }) => gateway.tenants.reader(tokenOf(headers)).dataid,
+    });
+  };
   return {
-    http: await httpListener((app) => servePushRoutes(app, pushRoutes(gateway), gateway), logger, tls),
+    http: await httpListener(addRoutes, logger, tls),
     grpc: http2Listener(grpcHandler(gateway), tls),
   };
 }

@@ -4,6 +4,9 @@ import type { TenantStatus } from '../contract/admin.ts';
 import { backendName } from '../contract/backend.ts';
 import type { Config, Limits } from '../contract/config.ts';
 import { effectiveSettings } from '../contract/settings.ts';
+import { catalogRoutes } from './api/catalog-routes.ts';
+import type { ReadRoute } from './api/route.ts';
+import { Catalog } from './catalog/catalog.ts';
 import { Forwarder } from './forward/forwarder.ts';
 import { Announcer } from './ingest/announcer.ts';
 import { Ingest } from './ingest/ingest.ts';
@@ -19,6 +22,8 @@ import { RequestError } from './wire/request-error.ts';
 export class Services {
   readonly gateway: Gateway;
   readonly metadata: MetadataPipeline;
+  readonly readRoutes: ReadRoute[];
+  readonly #catalog: Catalog;
   readonly #tenants: Tenants;
   readonly #spool: Spool;
   readonly #forwarder: Forwarder;
@@ -45,6 +50,16 @@ export class Services {
       requests: new RequestLog(logger, registry),
     };
 
+    const catalog = (this.#catalog = new Catalog({
+      config,
+      logger,
+      registry,
+      announce: (dataid, live, retired) => announcer.announce(dataid, live, retired),
+      resend: (dataid) => metadata.clean(dataid),
+    }));
+    this.readRoutes = catalogRoutes(catalog);
+
+    metadata.onRound((entries) => catalog.record(entries));
     metadata.onRound((entries) => announcer.describeAll(entries));
     this.configure(config);
     metadata.start();
@@ -64,6 +79,7 @@ export class Services {
     applyTenants();
     this.#forwarder.configure(clients);
     this.metadata.configure(config.metric_metadata, settings);
+    this.#catalog.configure(config);
     this.#config = config;
   }
 
@@ -73,6 +89,7 @@ export class Services {
       metadata: this.metadata.status(dataid),
       series: activeSeries?.status(performance.now()),
       last_refusal: lastRefusal,
+      catalog: this.#catalog.status(dataid),
     }));
   }
 
@@ -82,11 +99,13 @@ export class Services {
     }
     this.#spool.purge(dataid);
     this.metadata.purge(dataid);
+    await this.#catalog.purge(dataid);
   }
 
   /** Publishes and forwards what is left, until `deadline` resolves. Returns how many samples stay in the spool. */
   async stop(deadline: Promise<unknown>): Promise<number> {
     await this.metadata.stop();
+    await this.#catalog.stop();
     await Promise.race([this.#forwarder.drain(), deadline]);
     this.#forwarder.close();
     const { queuedSamples } = this.#spool;

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { backendSchema } from './backend.ts';
 import { catalogSchema, storeSchema } from './catalog-config.ts';
 import { metadataConfigSchema } from './metadata-config.ts';
+import { tarsSchema } from './tars-config.ts';
 import { sampleLimitsSchema, tenantSchema } from './tenant.ts';
 import { byteSize, dataId, listenAddress, path, positiveDuration } from './values.ts';
 
@@ -66,6 +67,7 @@ export const configSchema = z.strictObject({
     .describe("Accepts bk-collector's AES tokens, each for the DataID that it names, if `tenants` has that DataID."),
   tenant_limits: sampleLimitsSchema.prefault({}).describe('Limits for tenants that set none.'),
   tenants: z.array(tenantSchema).default([]).describe('Tenants; across files they merge by `dataid`.'),
+  tars: tarsSchema.prefault({}).describe('How Tars reports become series.'),
   metric_metadata: metadataConfigSchema.prefault({}).describe('How metadata is deduplicated and published.'),
   store: storeSchema.prefault({}).describe('The database. A change needs a restart.'),
   catalog: catalogSchema.prefault({}).describe('The lasting record of every entry.'),

@@ -64,6 +64,9 @@ export type Batch = Readonly<Record<FloatColumnName, Float64Array> & Record<IdCo
   /** `values` as pairs of low and high words. Passing a NaN through a variable may change its bits. */
   readonly valueBits: Uint32Array;
   readonly samples: number;
+  /** Backends get this many of the points, the first ones. The rest are for roll-ups alone. */
+  readonly forwardedPoints: number;
+  readonly forwardedSamples: number;
 };
 
 /** The dictionary id of no label, or of the empty string. */

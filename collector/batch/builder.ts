@@ -2,8 +2,8 @@ import type { Limits } from '../../contract/config.ts';
 import { ByteWriter } from '../wire/byte-writer.ts';
 import type { Bytes } from '../wire/bytes.ts';
 import { quote, tooLarge } from '../wire/request-error.ts';
-import { NONE, Part, STALE_HIGH, STALE_LOW, type Batch } from './batch.ts';
-import { decodeBatch, encodeBatch, encodedSize } from './codec.ts';
+import { NONE, Part, rowCountOf, STALE_HIGH, STALE_LOW, type Batch } from './batch.ts';
+import { decodeBatch, encodeBatch, encodedSize, type Totals } from './codec.ts';
 import { createColumns } from './columns.ts';
 import { Dictionary } from './dictionary.ts';
 import { LabelSets } from './label-sets.ts';
@@ -238,24 +238,32 @@ export class BatchBuilder {
     }
   }
 
-  /** Builds again with only these points, in this order. */
-  select(points: readonly number[]): BuiltBatch {
+  /** The Batch so far, valid until the next build. */
+  build(): BuiltBatch {
+    const samples = this.#samples;
+    return this.#encode({ samples, forwardedSamples: samples, forwardedPoints: this.#columns.pointShape.length });
+  }
+
+  /** Builds again with only these points, in this order. Backends get none of `withheld`. */
+  select(forwarded: readonly number[], withheld: readonly number[] = []): BuiltBatch {
     const { pointFamily, pointSet, pointShape, pointValue, pointTimeMs, pointStartMs, shapeStart } = this.#columns;
+    const shapes = { shapeStart: shapeStart.items };
+    const samplesIn = (points: readonly number[]): number =>
+      points.reduce((sum, point) => sum + rowCountOf(shapes, pointShape.items[point]!), 0);
+    const forwardedSamples = samplesIn(forwarded);
+    this.#samples = forwardedSamples + samplesIn(withheld);
+
+    const points = forwarded.concat(withheld);
     for (const column of [pointFamily, pointSet, pointShape, pointValue, pointTimeMs, pointStartMs]) {
       column.items.set(points.map((point) => column.items[point]!));
       column.length = points.length;
     }
-    this.#samples = 0;
-    for (const shape of pointShape.items.subarray(0, points.length)) {
-      this.#samples += shapeStart.items[shape + 1]! - shapeStart.items[shape]!;
-    }
-    return this.build();
+    return this.#encode({ samples: this.#samples, forwardedSamples, forwardedPoints: forwarded.length });
   }
 
-  /** The Batch so far, valid until `build` is called again. */
-  build(): BuiltBatch {
+  #encode(totals: Totals): BuiltBatch {
     this.#checkSize();
-    const encoded = encodeBatch(this.#columns, this.#samples, this.#encoded);
+    const encoded = encodeBatch(this.#columns, totals, this.#encoded);
     return { batch: decodeBatch(encoded), encoded };
   }
 }

@@ -1,27 +1,34 @@
-/** A Batch as bytes: 32-bit counts (samples, text bytes, each column's length), the columns, then the text. */
+/** A Batch as bytes: 32-bit counts (the totals, text bytes, each column's length), the columns, then the text. */
 import type { ByteWriter } from '../wire/byte-writer.ts';
 import { bytesOf } from '../wire/bytes.ts';
 import { FLOAT_COLUMNS, ID_COLUMNS, type Batch } from './batch.ts';
 import type { Columns } from './columns.ts';
 
+/** What a Batch counts besides its columns. */
+export type Totals = Pick<Batch, 'samples' | 'forwardedPoints' | 'forwardedSamples'>;
+
+const TEXT_BYTES_AT = 12;
+const LENGTHS_AT = 16;
 const align = (bytes: number): number => Math.ceil(bytes / 8) * 8;
-const HEADER_BYTES = align(4 * (2 + FLOAT_COLUMNS.length + ID_COLUMNS.length));
+const HEADER_BYTES = align(LENGTHS_AT + 4 * (FLOAT_COLUMNS.length + ID_COLUMNS.length));
 
 export function encodedSize(columns: Columns): number {
   return align(HEADER_BYTES + columns.all.reduce((sum, column) => sum + column.byteLength, columns.text.length));
 }
 
-export function encodeBatch(columns: Columns, samples: number, out: ByteWriter): Buffer {
+export function encodeBatch(columns: Columns, totals: Totals, out: ByteWriter): Buffer {
   const size = encodedSize(columns);
   out.clear().reserve(size);
   const { bytes, view } = out;
   bytes.fill(0, 0, HEADER_BYTES).fill(0, size - 8, size);
-  view.setUint32(0, samples, true);
-  view.setUint32(4, columns.text.length, true);
+  view.setUint32(0, totals.samples, true);
+  view.setUint32(4, totals.forwardedPoints, true);
+  view.setUint32(8, totals.forwardedSamples, true);
+  view.setUint32(TEXT_BYTES_AT, columns.text.length, true);
 
   let at = HEADER_BYTES;
   columns.all.forEach((column, index) => {
-    view.setUint32(8 + 4 * index, column.length, true);
+    view.setUint32(LENGTHS_AT + 4 * index, column.length, true);
     if (column.length > 0) bytes.set(new Uint8Array(column.items.buffer, 0, column.byteLength), at);
     at += column.byteLength;
   });
@@ -29,11 +36,15 @@ export function encodeBatch(columns: Columns, samples: number, out: ByteWriter):
   return out.written;
 }
 
+export function forwardedSamplesOf(encoded: Buffer): number {
+  return encoded.readUInt32LE(8);
+}
+
 /** Copies nothing, so the Batch is valid only as long as `encoded`, which must start on a multiple of 8. */
 export function decodeBatch(encoded: Buffer): Batch {
   const buffer = encoded.buffer;
   let at = encoded.byteOffset + HEADER_BYTES;
-  let lengthAt = 8;
+  let lengthAt = LENGTHS_AT;
   const nextLength = (itemBytes: number): number => {
     const length = encoded.readUInt32LE(lengthAt);
     lengthAt += 4;
@@ -74,8 +85,10 @@ export function decodeBatch(encoded: Buffer): Batch {
     pointValue: ids(),
     exemplarSample: ids(),
     exemplarSet: ids(),
-    text: bytesOf(Buffer.from(buffer, at, encoded.readUInt32LE(4))),
+    text: bytesOf(Buffer.from(buffer, at, encoded.readUInt32LE(TEXT_BYTES_AT))),
     valueBits: new Uint32Array(buffer, values.byteOffset, values.length * 2),
     samples: encoded.readUInt32LE(0),
+    forwardedPoints: encoded.readUInt32LE(4),
+    forwardedSamples: forwardedSamplesOf(encoded),
   };
 }

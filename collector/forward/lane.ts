@@ -92,7 +92,11 @@ export class Lane {
   async #step(): Promise<number> {
     try {
       const records = this.#hasWork ? this.#readShipment() : [];
-      return records.length === 0 ? 0 : await this.#send(this.#shipment!, records);
+      const shipment = this.#shipment;
+      if (shipment === undefined || records.length === 0) return 0;
+      const retryMs = shipment.isDone ? 0 : await this.#send(shipment, records);
+      if (shipment.isDone) this.#commit(shipment);
+      return retryMs;
     } catch (error) {
       this.#backend.warn(this.#log.dataid, 'could not read the spool; retrying', (error as Error).message);
       return this.#backoffMs();
@@ -113,11 +117,13 @@ export class Lane {
       return Math.max(this.#backoffMs(), verdict.retryAfterMs);
     }
     this.#failures = 0;
-    if (shipment.isDone) {
-      if (log.positionOf(name).sequence === shipment.from.sequence) log.advance(name, shipment.to, shipment.outcome);
-      this.#shipment = this.#heldRecords = undefined;
-    }
     return 0;
+  }
+
+  #commit({ from, to, outcome }: Shipment): void {
+    const { name } = this.#backend;
+    if (this.#log.positionOf(name).sequence === from.sequence) this.#log.advance(name, to, outcome);
+    this.#shipment = this.#heldRecords = undefined;
   }
 
   #backoffMs(): number {

@@ -61,7 +61,7 @@ export class Rows {
     let batch = this.batch;
     let point = this.point + 1;
     for (; ; point++) {
-      while (point === batch.pointShape.length) {
+      while (point === batch.forwardedPoints) {
         batch = this.#batches[++this.#batchIndex]!;
         point = 0;
       }

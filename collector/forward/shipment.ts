@@ -1,5 +1,5 @@
 import type { Batch } from '../batch/batch.ts';
-import { decodeBatch } from '../batch/codec.ts';
+import { decodeBatch, forwardedSamplesOf } from '../batch/codec.ts';
 import type { Description } from '../batch/meaning.ts';
 import type { Outcome } from '../spool/ledger.ts';
 import type { Position } from '../spool/position.ts';
@@ -14,11 +14,7 @@ const MAX_REQUEST_BYTES = 16 * 1024 * 1024;
 /** How many more requests may be spent on finding what a backend refused in one. */
 const HALVING_BUDGET = 64;
 
-function batchesOf(records: readonly SpoolRecord[]): Batch[] {
-  return records
-    .filter(({ kind }) => kind === RecordKind.Metrics || kind === RecordKind.OwnMetrics)
-    .map(({ payload }) => decodeBatch(payload));
-}
+const isBatch = ({ kind }: SpoolRecord): boolean => kind === RecordKind.Metrics || kind === RecordKind.OwnMetrics;
 
 function descriptionsOf(records: readonly SpoolRecord[]): Description[] {
   return records
@@ -33,7 +29,7 @@ function descriptionsOf(records: readonly SpoolRecord[]): Description[] {
 export class Shipment {
   readonly from: Position;
   readonly to: Position;
-  readonly outcome = { delivered: 0, unconfirmed: 0, dropReason: 'refused' } satisfies Outcome;
+  readonly outcome = { delivered: 0, unconfirmed: 0, withheld: 0, dropReason: 'refused' } satisfies Outcome;
   readonly #rows: number;
   readonly #isUncertain: boolean;
   #nextRow = 0;
@@ -47,7 +43,8 @@ export class Shipment {
   constructor(records: readonly SpoolRecord[], isUncertain: boolean) {
     this.from = records[0]!.at;
     this.to = records.at(-1)!.next;
-    this.#rows = this.to.samples - this.from.samples;
+    this.#rows = records.reduce((sum, record) => sum + (isBatch(record) ? forwardedSamplesOf(record.payload) : 0), 0);
+    this.outcome.withheld = this.to.samples - this.from.samples - this.#rows;
     this.#hasDescriptions = records.some(({ kind }) => kind === RecordKind.Descriptions);
     this.#isUncertain = isUncertain;
   }
@@ -67,7 +64,7 @@ export class Shipment {
     encoder: Encoder,
     maxSamples: number,
   ): { body: Buffer; samples: number } {
-    const batches = batchesOf(records);
+    const batches = records.filter(isBatch).map(({ payload }) => decodeBatch(payload));
     const descriptions = this.#hasDescriptions ? descriptionsOf(records) : [];
     if (this.#parcels.length === 0) {
       const from = this.#nextRow;

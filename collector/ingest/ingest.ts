@@ -1,5 +1,6 @@
 import { Counter, type Registry } from 'prom-client';
 import type { Limits } from '../../contract/config.ts';
+import type { Batch } from '../batch/batch.ts';
 import { BatchBuilder, type BuiltBatch } from '../batch/builder.ts';
 import type { Rejected } from '../batch/rejection.ts';
 import { orderIfNeeded } from '../batch/time-order.ts';
@@ -30,6 +31,8 @@ export interface Receipt {
 export class Ingest {
   /** Receivers fill this, inside `accept`. */
   readonly builder = new BatchBuilder();
+  /** Set by the roll-ups. Given a DataID's Batch, says which of its points backends must not get, if any. */
+  withholding: (dataid: number, batch: Batch) => ((point: number) => boolean) | undefined = () => undefined;
   readonly #dependencies: IngestDependencies;
   readonly #received: Counter;
   readonly #accepted: Counter;
@@ -104,6 +107,7 @@ export class Ingest {
       this.checkRate(tenant);
       const kept = screen(built.batch, tenant, builder);
       built = this.#buildInOrder(kept === undefined ? built : builder.select(kept));
+      built = this.#withhold(dataid, built);
       const { samples } = built.batch;
       if (samples > 0) spool.append(dataid, { kind: RecordKind.Metrics, samples, receivedMs, payload: built.encoded });
     } catch (error) {
@@ -126,6 +130,16 @@ export class Ingest {
   #buildInOrder(built: BuiltBatch): BuiltBatch {
     const order = orderIfNeeded(built.batch);
     return order === undefined ? built : this.builder.select(order);
+  }
+
+  #withhold(dataid: number, built: BuiltBatch): BuiltBatch {
+    const isWithheld = this.withholding(dataid, built.batch);
+    if (isWithheld === undefined) return built;
+    const forwarded: number[] = [];
+    const withheld: number[] = [];
+    for (let point = 0; point < built.batch.forwardedPoints; point++)
+      (isWithheld(point) ? withheld : forwarded).push(point);
+    return withheld.length === 0 ? built : this.builder.select(forwarded, withheld);
   }
 
   #countAccepted(dataid: number, samples: number): void {

@@ -5,6 +5,8 @@ export interface Outcome {
   delivered?: number;
   /** Refused when sent again, after a first attempt that may have succeeded. */
   unconfirmed?: number;
+  /** Kept from a backend on purpose, because a roll-up or a running total stands in for them. */
+  withheld?: number;
   /** Why the rest were dropped. */
   dropReason: string;
 }
@@ -38,9 +40,10 @@ export class Ledger {
     reader: string,
     dataid: number,
     samples: number,
-    { delivered = 0, unconfirmed = 0, dropReason }: Outcome,
+    { delivered = 0, unconfirmed = 0, withheld = 0, dropReason }: Outcome,
   ): void {
-    const dropped = samples - delivered - unconfirmed;
+    const dropped = samples - delivered - unconfirmed - withheld;
+    if (withheld > 0) this.#dropped.inc({ reader, dataid, reason: 'rolled_up' }, withheld);
     if (delivered > 0) this.#delivered.inc({ reader, dataid }, delivered);
     if (unconfirmed > 0) this.#unconfirmed.inc({ reader, dataid }, unconfirmed);
     if (dropped > 0) this.#dropped.inc({ reader, dataid, reason: dropReason }, dropped);

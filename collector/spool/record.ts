@@ -22,6 +22,8 @@ export const RecordKind = {
   OwnMetrics: 2,
   /** JSON of `Description`s, for backends whose protocol carries metadata apart from samples. */
   Descriptions: 3,
+  Spans: 4,
+  Logs: 5,
 } as const;
 
 export interface NewRecord {

@@ -9,7 +9,8 @@ import { addressOf, tokenOf } from '../credentials.ts';
 import type { Gateway } from '../gateway.ts';
 import { unpackerFor } from '../unpack.ts';
 import { encodeResponse, encodeStatus, GrpcCode, grpcCodeOf } from './answers.ts';
-import { otlpSignals } from './service.ts';
+import { exportSignal } from './service.ts';
+import { otlpSignals } from './signals.ts';
 
 const PROTOCOL = 'otlp_grpc';
 /** A message follows a flag that says whether it is compressed, and its length. */
@@ -37,9 +38,8 @@ export function grpcHandler(gateway: Gateway): StreamHandler {
       }
       return framed[0] === 0 ? framed.subarray(PREFIX_BYTES) : unpack(framed.subarray(PREFIX_BYTES));
     };
-    return encodeResponse(
-      await signal.export({ token: tokenOf(headers), address: addressOf(stream.session?.socket), body }),
-    );
+    const address = addressOf(stream.session?.socket);
+    return encodeResponse(await exportSignal({ token: tokenOf(headers), address, body }, signal, gateway));
   }
 
   return (stream, headers) => {

@@ -3,8 +3,8 @@ import type { Gateway } from '../gateway.ts';
 import type { Answer, Push, PushRoute } from '../http.ts';
 import { encodeResponse, encodeStatus, grpcCodeOf } from './answers.ts';
 import { JsonTranscoder } from './json.ts';
-import { OTLP } from './schema.ts';
-import { otlpSignals, type ExportCall, type Signal } from './service.ts';
+import { exportSignal } from './service.ts';
+import { otlpSignals, type Signal } from './signals.ts';
 
 const PROTOBUF = 'application/x-protobuf';
 const JSON_TYPE = 'application/json';
@@ -24,18 +24,22 @@ const inJson = (status: number, body: object): Answer => ({
 
 /** OTLP over HTTP. An answer has the form of its request. https://opentelemetry.io/docs/specs/otlp/#otlphttp */
 export function otlpRoutes(gateway: Gateway): PushRoute[] {
-  const transcoder = new JsonTranscoder(OTLP);
-  const fromJson: ExportCall['toProtobuf'] = (body, name) =>
-    transcoder.transcode(body, name, gateway.limits().max_nesting);
+  return otlpSignals(gateway).map((signal) => routeOf(signal, gateway));
+}
 
-  async function receive(signal: Signal, push: Push): Promise<Answer> {
+function routeOf(signal: Signal, gateway: Gateway): PushRoute {
+  const transcoder = new JsonTranscoder(signal.schema);
+  const toProtobuf = (body: Buffer): Buffer =>
+    transcoder.transcode(body, signal.messageName, gateway.limits().max_nesting);
+
+  async function receive(push: Push): Promise<Answer> {
     const call = { token: push.token, address: push.address, body: () => push.body() };
-    if (isProtobuf(push)) return inProtobuf(200, encodeResponse(await signal.export(call)));
+    if (isProtobuf(push)) return inProtobuf(200, encodeResponse(await exportSignal(call, signal, gateway)));
     if (push.mediaType !== JSON_TYPE) {
       if (push.token !== undefined) gateway.tenants.writer(push.token);
       throw new RequestError(415, `Content-Type ${quote(push.mediaType)} is not OTLP; use ${PROTOBUF} or ${JSON_TYPE}`);
     }
-    const partial = await signal.export({ ...call, toProtobuf: fromJson });
+    const partial = await exportSignal({ ...call, toProtobuf }, signal, gateway);
     // JSON carries a 64-bit count as a string.
     const partialSuccess = partial && {
       [signal.rejectedKey]: String(partial.rejected),
@@ -44,14 +48,14 @@ export function otlpRoutes(gateway: Gateway): PushRoute[] {
     return inJson(200, { partialSuccess });
   }
 
-  return otlpSignals(gateway).map((signal) => ({
+  return {
     protocol: 'otlp_http',
     methods: ['POST'],
     urls: [signal.httpPath],
-    receive: (push) => receive(signal, push),
+    receive,
     refuse: (error, push) =>
       isProtobuf(push)
         ? inProtobuf(error.statusCode, encodeStatus(error))
         : inJson(error.statusCode, { code: grpcCodeOf(error), message: error.message }),
-  }));
+  };
 }

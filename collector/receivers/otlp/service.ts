@@ -1,10 +1,8 @@
-import { ProtoReader } from '../../wire/proto-reader.ts';
 import { malformed, RequestError } from '../../wire/request-error.ts';
-import type { Receipt } from '../../ingest/ingest.ts';
 import type { Gateway } from '../gateway.ts';
 import type { OtlpSender } from './convention.ts';
-import { countPoints, MetricsScanner } from './metrics.ts';
 import { resourcesByToken } from './resources.ts';
+import type { Signal } from './signals.ts';
 
 /** An export call, whichever transport brought it. */
 export interface ExportCall {
@@ -12,7 +10,7 @@ export interface ExportCall {
   address: string;
   body(): Promise<Buffer>;
   /** Gives the body as protobuf, if it is not that already. The result lasts until the next await. */
-  toProtobuf?: (body: Buffer, messageName: string) => Buffer;
+  toProtobuf?: (body: Buffer) => Buffer;
 }
 
 export interface PartialSuccess {
@@ -20,49 +18,15 @@ export interface PartialSuccess {
   errorMessage: string;
 }
 
-/** One of OTLP's signals, under each transport's name for it. */
-export interface Signal {
-  httpPath: string;
-  grpcPath: string;
-  /** The JSON name of the count in a partial success. */
-  rejectedKey: string;
-  /** Resolves once what was accepted is in the spool, and rejects with a `RequestError` if nothing was. */
-  export(call: ExportCall): Promise<PartialSuccess | undefined>;
-}
-
 const MAX_TOKENS_IN_REQUEST = 1000;
 
-export function otlpSignals(gateway: Gateway): Signal[] {
-  const reader = new ProtoReader();
-  const scanner = new MetricsScanner(reader, gateway.ingest.builder);
-  const metrics: SignalReader = {
-    reader,
-    messageName: 'MetricsRequest',
-    accept: (resources, sender) => gateway.ingest.accept(sender, () => scanner.scan(resources, sender)),
-    count: (resources) => countPoints(reader, resources),
-  };
-  return [
-    {
-      httpPath: '/v1/metrics',
-      grpcPath: '/opentelemetry.proto.collector.metrics.v1.MetricsService/Export',
-      rejectedKey: 'rejectedDataPoints',
-      export: (call) => exportSignal(call, metrics, gateway),
-    },
-  ];
-}
-
-interface SignalReader {
-  reader: ProtoReader;
-  messageName: string;
-  /** Must finish with `reader` before it first awaits. */
-  accept(resources: number[], sender: OtlpSender): Promise<Receipt>;
-  count(resources: number[]): number;
-}
-
-/** A resource may carry a token of its own, as bk-collector's senders' do, so one call can fill several Batches. */
-async function exportSignal(
+/**
+ * Resolves once what was accepted is in the spool, and rejects with a `RequestError` if nothing was. A resource may
+ * carry a token of its own, as bk-collector's senders' do, so one call can be for several tenants.
+ */
+export async function exportSignal(
   call: ExportCall,
-  signal: SignalReader,
+  signal: Signal,
   { tenants, ingest }: Gateway,
 ): Promise<PartialSuccess | undefined> {
   if (call.token !== undefined) tenants.writer(call.token);
@@ -70,7 +34,7 @@ async function exportSignal(
 
   let groups: Map<string, number[]>;
   try {
-    groups = resourcesByToken(signal.reader.open(call.toProtobuf?.(body, signal.messageName) ?? body));
+    groups = resourcesByToken(signal.reader.open(call.toProtobuf?.(body) ?? body));
   } catch (error) {
     // To a stranger, the missing token is the first thing that is wrong.
     tenants.writer(call.token);
