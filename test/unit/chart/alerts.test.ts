@@ -36,7 +36,7 @@ const cases = [
   ['CollectorsDown', false, 'a collector', { metricmeta_config_reload_success: '1x30' }],
   ['NoOperatorLeads', true, 'only a standby', { metricmeta_operator_leader: '0x30' }],
   ['NoOperatorLeads', false, 'a leader', { metricmeta_operator_leader: '1x30' }],
-];
+] as const;
 
 function scraped(series) {
   const [name, labels = '}'] = series.split('{');

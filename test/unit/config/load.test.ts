@@ -102,7 +102,7 @@ describe('an error', () => {
     ['version: 1\nrevision: 1\ndata_dir: x', 'a.yaml:3: data_dir: a policy file'],
     ['version: 1\nrevision: 1\nmetric_metadata:\n  endpoint: http://a', 'a.yaml:4: metric_metadata.endpoint: a policy'],
     ['version: 99\nrevision: 1\nnew_key: 1', 'a.yaml:1: version: this collector reads formats up to'],
-  ];
+  ] as const;
   for (const [text, message] of cases) {
     it(`says ${message}`, () => {
       expect(failure({ 'a.yaml': text })).toContain(message);
