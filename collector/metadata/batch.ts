@@ -1,5 +1,5 @@
 import type { ObservedEntry } from './entry.ts';
-import { toJson } from './json.ts';
+import { jsonEntryOf } from './json.ts';
 import type { Limits } from './settings.ts';
 import { isLargerThan } from './version.ts';
 
@@ -35,7 +35,7 @@ export class ExportBatch {
   add(entry: ObservedEntry): 'added' | 'full' | 'oversize' {
     const { batchBytes } = this.#limits;
     if (this.#isRemote || isLargerThan(entry, (batchBytes - JSON_FRAME_BYTES) / MAX_ESCAPE_GROWTH)) {
-      const json = toJson(entry);
+      const json = JSON.stringify(jsonEntryOf(entry));
       const bytes = Buffer.byteLength(json) + 1;
       if (1 + bytes > batchBytes) return 'oversize';
       if (this.#jsonBytes + bytes > batchBytes) return 'full';
