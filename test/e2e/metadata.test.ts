@@ -177,7 +177,7 @@ describe('an HTTP endpoint', () => {
     expect(infoSeries(await collector.metricsPage())).toEqual([]);
 
     await push(collector, [gauge('queue.wait', 1, { unit: 's' })]);
-    expect(await collector.stop('SIGTERM')).toBe(0);
+    expect(await collector.stop('SIGTERM'), collector.process.output).toBe(0);
     expect(endpoint.accepted).toMatchObject([
       { dataid: 1001, __metric: 'queue_wait', __unit: 'ms' },
       { dataid: 1001, __metric: 'queue_wait', __unit: 's' },
