@@ -5,6 +5,7 @@ import { Command } from 'commander';
 /** Each is loaded only to run or to give help: the operator's Kubernetes client alone takes 75 MiB. */
 const SUBCOMMANDS: Record<string, () => Promise<Command>> = {
   collector: async () => (await import('./collector.ts')).collectorCommand(),
+  operator: async () => (await import('./operator.ts')).operatorCommand(),
   check: async () => (await import('./check.ts')).checkCommand(),
   token: async () => (await import('./token.ts')).tokenCommand(),
 };

@@ -48,16 +48,15 @@ export class ConfigFile {
     this.read();
   }
 
-  /** Reads the file if it has changed, and says whether the outcome did. */
+  /** Reads the file if it has changed, and says whether it had. */
   poll(nowMs: number): boolean {
-    const { layer, error } = this;
     const before = this.#seen;
     const previous = this.#lastGood;
     if (look(this.path).stamp === before.stamp) return false;
     this.read(previous);
     const writtenInPlace = before.inode === this.#seen.inode || before.inode === '';
     if (previous && (writtenInPlace || previous.text.startsWith(this.#lastGood!.text))) this.unsettledAtMs = nowMs;
-    return this.layer !== layer || this.error?.message !== error?.message;
+    return true;
   }
 
   /** With the `previous` content, it refuses what looks like a part of that. */
@@ -70,7 +69,7 @@ export class ConfigFile {
       if (mayWait && isEmptyMount(dirname(this.path))) return;
       const text = readText(this.path);
       if (mayWait && text.trim() === '') return;
-      const layer = text === previous?.text ? previous.layer : parseLayer(this.path, text);
+      const layer = parseLayer(this.path, text);
       if (layer.revision !== undefined && !this.#isLast) throw this.#failure('a policy file must be the last --config');
       if (previous && isCutShort(previous, { text, layer })) {
         throw this.#failure('looks cut short; if it is complete, send SIGHUP');

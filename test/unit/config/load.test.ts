@@ -106,7 +106,7 @@ describe('an error', () => {
   for (const [text, message] of cases) {
     it(`says ${message}`, () => {
       expect(failure({ 'a.yaml': text })).toContain(message);
-      if (text?.trim?.()) expect(failure({ 'a.yaml': text + TAILS[1] })).toContain(message);
+      if (typeof text === 'string' && text.trim()) expect(failure({ 'a.yaml': text + TAILS[1] })).toContain(message);
     });
   }
 
@@ -146,7 +146,7 @@ describe('an error', () => {
       expect(problem ?? new ConfigError()).toBeInstanceOf(ConfigError);
       expect(problem?.message ?? '').not.toContain('\n');
     });
-    fc.assert(property, { numRuns: 500 });
+    return fc.assert(property, { numRuns: 500 });
   });
 });
 

@@ -19,7 +19,6 @@ describe('a changed file', () => {
     onTestFinished(() => source.close());
     replaceFile(paths[0], { tenants: [tenant(2)] });
     advance();
-    replaceFile(paths[0], { tenants: [tenant(2)] });
     advance(60_000);
     expect(applied).toEqual([source.current]);
     expect(dataids(source)).toEqual([2]);
