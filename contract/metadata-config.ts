@@ -10,7 +10,7 @@ export function bloomShape(capacity: number, errorRate: number): { bytes: number
   return { bytes: Math.ceil((capacity * hashes) / Math.LN2 / 64) * 8, hashes: Math.round(hashes) };
 }
 
-// A key that is `optional` with a `default` in its metadata gets that default, or one that fits the keys around it.
+// A key that is `optional` with a `usualDefault` gets that value, or one that fits the keys around it.
 const writtenSchema = z.strictObject({
   enabled: z.boolean().default(true).describe('Records and publishes what metrics mean. Samples flow either way.'),
   endpoint: z
@@ -22,11 +22,11 @@ const writtenSchema = z.strictObject({
     .describe('How long an info series stays after its first scrape. Let it cover two scrapes.'),
   flush_interval: positiveDuration
     .optional()
-    .meta({ default: '1m' })
+    .meta({ usualDefault: '1m' })
     .describe('How often changed entries are checked against the debounce. Below half of `full_report_interval`.'),
   full_report_interval: positiveDuration
     .optional()
-    .meta({ default: '2h' })
+    .meta({ usualDefault: '2h' })
     .describe('An entry that is still being sent is published again after half to all of this.'),
   bloom_capacity: z
     .int32()
@@ -52,24 +52,24 @@ const writtenSchema = z.strictObject({
     .int32()
     .min(1)
     .optional()
-    .meta({ default: 1000 })
+    .meta({ usualDefault: 1000 })
     .describe('Most entries in a batch. At most `max_pending_entries`.'),
   export_batch_bytes: byteSize.prefault('256KiB').describe("Largest size of a batch's JSON."),
   export_min_interval: duration
     .optional()
-    .meta({ default: '100ms' })
+    .meta({ usualDefault: '100ms' })
     .describe('Least time between the starts of two requests to `endpoint`. Below `export_timeout`.'),
   export_timeout: positiveDuration
     .optional()
-    .meta({ default: '5s' })
+    .meta({ usualDefault: '5s' })
     .describe('Deadline of one round of batches, and of the last round at shutdown. Below `flush_interval`.'),
   debounce_interval: duration
     .optional()
-    .meta({ default: '1m' })
+    .meta({ usualDefault: '1m' })
     .describe('How long a changed version must be the only one seen before it is published. May be 0.'),
   debounce_max_wait: positiveDuration
     .optional()
-    .meta({ default: '10m' })
+    .meta({ usualDefault: '10m' })
     .describe('An entry that keeps changing is published after this long. At least `debounce_interval`.'),
   circuit_window: positiveDuration.prefault('1m').describe('The window in which quotas count updates.'),
   max_updates: z.int32().min(1).default(100_000).describe('New or changed entries per window, over all DataIDs.'),

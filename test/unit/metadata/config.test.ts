@@ -29,7 +29,10 @@ describe('metric_metadata', () => {
   });
 
   it('documents the defaults that it applies', () => {
-    const documented = Object.entries(metadataConfigSchema.in.shape).map(([key, field]) => [key, field.meta().default]);
+    const documented = Object.entries(metadataConfigSchema.in.shape).map(([key, field]) => [
+      key,
+      field.meta().usualDefault,
+    ]);
     expect(metadataConfigSchema.parse(Object.fromEntries(documented))).toEqual(metadataConfigSchema.parse({}));
   });
 
