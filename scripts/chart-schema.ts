@@ -80,5 +80,7 @@ const valuesSchema = section({
 
 export function chartSchema(): string {
   const schema = z.toJSONSchema(valuesSchema, { target: 'draft-7', io: 'input', unrepresentable: 'any' });
-  return JSON.stringify(schema, (key, value: unknown) => (key === 'typeName' ? undefined : value));
+  return JSON.stringify(schema, (key, value: unknown) =>
+    ['typeName', 'usualDefault'].includes(key) ? undefined : value,
+  );
 }

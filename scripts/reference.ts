@@ -28,8 +28,9 @@ function typeOf(shape: Shape): string {
 }
 
 function defaultOf(shape: Shape, required: boolean): string {
-  if (shape.default === undefined) return required ? 'required' : '';
-  return /^(\{\}|\[\])$/.test(JSON.stringify(shape.default)) ? '' : code(shape.default);
+  const value = shape.default ?? shape.usualDefault;
+  if (value === undefined) return required ? 'required' : '';
+  return /^(\{\}|\[\])$/.test(JSON.stringify(value)) ? '' : code(value);
 }
 
 function fieldsOf(shape: Shape): [key: string, shape: Shape, required: boolean][] {

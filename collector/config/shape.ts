@@ -9,6 +9,8 @@ export interface Shape {
   typeName?: string;
   description?: string;
   default?: unknown;
+  /** A default that adapts to other keys, and so is not one to the schema. */
+  usualDefault?: unknown;
   const?: unknown;
   enum?: unknown[];
   minimum?: number;
