@@ -1,5 +1,6 @@
-import { findPackageJSON } from 'node:module';
 import { readFileSync } from 'node:fs';
+import { findPackageJSON } from 'node:module';
+import { debuglog } from 'node:util';
 import { Command } from 'commander';
 
 /** Each is loaded only to run or to give help: the operator's Kubernetes client alone takes 75 MiB. */
@@ -25,5 +26,9 @@ export async function run(args: string[]): Promise<void> {
   for (const [, load] of named.length > 0 ? named : Object.entries(SUBCOMMANDS)) {
     program.addCommand((await load()).configureOutput(program.configureOutput()));
   }
-  await program.parseAsync(args, { from: 'user' });
+  await program.parseAsync(args, { from: 'user' }).catch((error: unknown) => {
+    // Errors are printed on one line; NODE_DEBUG=metricmeta adds the stack.
+    debuglog('metricmeta')('%O', error);
+    throw error;
+  });
 }
