@@ -1,5 +1,6 @@
 /** The catalog's read API, from which its OpenAPI document is made. Times are ISO 8601. */
 import { z } from 'zod';
+import { VERSIONED_FIELDS } from './catalog-changes.ts';
 import { dataId } from './values.ts';
 
 export const MAX_PAGE_SIZE = 1000;
@@ -58,18 +59,6 @@ export const entrySchema = z
   })
   .describe('What one output metric means in one scope.');
 
-/** The fields that can change from one version of an entry to the next. */
-export const VERSIONED_FIELDS = [
-  '__name',
-  '__description',
-  '__unit',
-  '__type',
-  '__temporality',
-  '__original_type',
-  '__usage',
-  '__interval',
-] as const;
-
 const fieldValue = z.union([z.string(), z.number(), z.null()]);
 const changeSchema = z.object({ field: z.enum(VERSIONED_FIELDS), from: fieldValue, to: fieldValue });
 
@@ -107,15 +96,9 @@ export const metadataSchema = z.object({
 export type CatalogFilter = z.output<typeof filterSchema>;
 export type CatalogEntry = z.output<typeof entrySchema>;
 export type CatalogVersion = z.output<typeof versionSchema>;
-export type FieldChange = z.output<typeof changeSchema>;
 export type Conflict = z.output<typeof conflictSchema>;
 export type ConflictField = Conflict['fields'][number];
 export type EntriesPage = z.output<typeof entriesPageSchema>;
 export type HistoryPage = z.output<typeof historyPageSchema>;
 export type ConflictsPage = z.output<typeof conflictsPageSchema>;
 export type CatalogSummary = z.output<typeof summarySchema>;
-
-export function changesBetween(before: CatalogEntry, after: CatalogEntry): FieldChange[] {
-  const changed = VERSIONED_FIELDS.filter((field) => before[field] !== after[field]);
-  return changed.map((field) => ({ field, from: before[field], to: after[field] }));
-}

@@ -1,5 +1,6 @@
 /** Turns what the store gives into the API's messages. */
-import { changesBetween, type CatalogEntry, type CatalogVersion, type Conflict } from '../../contract/catalog.ts';
+import { changesBetween } from '../../contract/catalog-changes.ts';
+import type { CatalogEntry, CatalogVersion, Conflict } from '../../contract/catalog.ts';
 import type { StoredConflict } from '../catalog/store/read.ts';
 import type { History, Version } from '../catalog/store/versions.ts';
 import { labelsOfScope } from '../metadata/scope.ts';
