@@ -72,7 +72,9 @@ function readWithLines(file: string, text: string, dialect: Dialect): YamlDocume
     const fault = document.errors[0] ?? document.warnings.find(isUnknownTag);
     if (fault) throw invalid(fault.pos[0], SYNTAX_ADVICE[fault.code] ?? `check the indentation; ${QUOTE_ADVICE}`);
     try {
-      return document.toJS({ maxAliasCount: 100_000 });
+      const value: unknown = document.toJS({ maxAliasCount: 100_000 });
+      JSON.stringify(value); // Throws if an alias stands inside its own anchor.
+      return value;
     } catch {
       const offset = unresolvedAliasOffset(document);
       if (offset !== undefined) throw invalid(offset, `this alias has no anchor; ${QUOTE_ADVICE}`);

@@ -95,6 +95,7 @@ describe('an error', () => {
     [{ tenants: [tenant(1), { ...tenant(1), dataid: 2 }] }, 'this token already belongs to DataID 1'],
     [{ tenants: [{ dataid: 1, token_sha256: [tokenDigest('')] }] }, 'this is the digest of an empty token'],
     ['log_level: info\n---\nutf8_names: true', 'a.yaml:3: a config file holds one document'],
+    ['tenants: &a [*a]', 'aliases must not nest without bound'],
     ['- a', 'a.yaml:1: must be a map'],
     ['\n', 'a.yaml: is empty'],
     [undefined, 'a.yaml: cannot be read: there is no such file'],
