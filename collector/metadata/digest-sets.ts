@@ -6,7 +6,7 @@ const WORDS = 4;
 
 /** The lowest bit is always set, so that a first word of 0 means a free place. */
 export function readWords(digest: Digest, into: Words): Words {
-  for (let word = 0; word < WORDS; word++) into[word] = digest.readInt32LE(4 * word);
+  for (let byte = 0; byte < 4 * WORDS; byte++) into[byte >> 2] = (into[byte >> 2]! << 8) | digest.charCodeAt(byte);
   into[0]! |= 1;
   return into;
 }

@@ -9,8 +9,9 @@ import { digestOf } from './version.ts';
 export class Outbox {
   readonly #shared: Shared;
   readonly #filter: RotatingFilter;
-  readonly #waiting = new Map<number, ObservedEntry>();
-  readonly #inFlight = new Map<number, ObservedEntry>();
+  // An emptied map is replaced. A long-lived one keeps its outgrown tables, and the entries in them, until a full GC.
+  #waiting = new Map<number, ObservedEntry>();
+  #inFlight = new Map<number, ObservedEntry>();
   /** Whether the filter has been cleaned since the entries in flight were taken. */
   #wasCleaned = false;
 
@@ -107,7 +108,7 @@ export class Outbox {
         if (this.#wasCleaned) keys.mark(slot, UNSENT);
       }
     }
-    this.#inFlight.clear();
+    this.#inFlight = new Map();
   }
 
   /** Puts the entries in flight back, last in line, but for those that a newer version has overtaken. */
@@ -117,11 +118,13 @@ export class Outbox {
       if (isOvertaken(slot)) this.#abandon(slot);
       else if (!this.put(slot, entry)) this.#shared.stats.drop('restore_capacity');
     }
-    this.#inFlight.clear();
+    this.#inFlight = new Map();
   }
 
   #remove(slot: number): void {
-    if (this.#waiting.delete(slot)) this.#shared.queued--;
+    if (!this.#waiting.delete(slot)) return;
+    this.#shared.queued--;
+    if (this.#waiting.size === 0) this.#waiting = new Map();
   }
 
   /** Leaves the key unsettled, so that the next sight of it queues it again. */

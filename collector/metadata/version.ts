@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import type { Entry } from './entry.ts';
 
-/** The SHA-256 of an entry's key and value. */
-export type Digest = Buffer;
+/** The SHA-256 of an entry's key and value, a byte to a character. A Buffer would take far longer to make and free. */
+export type Digest = string;
 
 /** Which optional fields are known, as bits: unit 1, description 2, interval 4, usage 8. */
 export function presentOf({ unit, description, intervalMs, usage }: Entry): number {
@@ -18,7 +18,7 @@ export function digestOf(entry: Entry): Digest {
   let input = `${entry.dataid},${entry.intervalMs ?? 0},${presentOf(entry)}`;
   // The lengths keep "ab" + "c" apart from "a" + "bc".
   for (const text of textsOf(entry)) input += `,${text.length}:${text}`;
-  return hash('sha256', input, 'buffer');
+  return hash('sha256', input, 'binary');
 }
 
 export function isValid({ dataid, scopeType, metric, name, intervalMs }: Entry): boolean {

@@ -1,32 +1,29 @@
-import { Agent, request } from 'undici';
+import { once } from 'node:events';
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { finished } from 'node:stream/promises';
 import type { ExportBatch } from '../metadata/batch.ts';
 import { OutletError, type Outlet } from '../metadata/exporter.ts';
 
 /** Posts each batch as a JSON array. Only a 2xx confirms it; a redirect is not followed. */
 export class HttpOutlet implements Outlet {
   readonly isRemote = true;
-  readonly url: string;
-  readonly #agent = new Agent();
+  readonly #url: URL;
 
   constructor(url: string) {
-    this.url = url;
+    this.#url = new URL(url);
   }
 
   async send(batch: ExportBatch, signal: AbortSignal): Promise<void> {
-    const { statusCode, headers, body } = await request(this.url, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json', 'user-agent': 'metricmeta' },
-      body: batch.json,
-      dispatcher: this.#agent,
-      signal,
-    });
-    // The status is the whole answer. The body is read only so that the connection can be used again.
-    await body.dump().catch(() => {});
-    if (statusCode >= 200 && statusCode < 300) return;
-    throw new OutletError(`the endpoint answered ${statusCode}`, Number(headers['retry-after']) * 1000 || 0);
-  }
-
-  close(): Promise<void> {
-    return this.#agent.destroy();
+    const url = this.#url;
+    const headers = { 'content-type': 'application/json', 'user-agent': 'metricmeta' };
+    const request = (url.protocol === 'https:' ? https : http).request(url, { method: 'POST', headers, signal });
+    // The status is the whole answer: the body is read only to free the connection, and may break off.
+    request.on('error', () => {});
+    const [response] = (await once(request.end(batch.json), 'response')) as [IncomingMessage];
+    await finished(response.resume()).catch(() => {});
+    const status = response.statusCode!;
+    if (status >= 200 && status < 300) return;
+    throw new OutletError(`the endpoint answered ${status}`, Number(response.headers['retry-after']) * 1000 || 0);
   }
 }

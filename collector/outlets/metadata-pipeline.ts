@@ -28,7 +28,7 @@ export class MetadataPipeline {
   readonly #info: InfoOutlet;
   readonly #roundSeconds: Histogram;
   readonly #policies = new Map<number, { policy: Policy; signature: string }>();
-  #http: HttpOutlet | undefined;
+  #endpoint: string | undefined;
   #isFailing = false;
   #stopped: Promise<void> | undefined;
 
@@ -108,7 +108,7 @@ export class MetadataPipeline {
 
   /** Listeners are called for the last time before this resolves, so stop them afterwards. */
   stop(): Promise<void> {
-    this.#stopped ??= this.#exporter.stop().then(() => this.#http?.close());
+    this.#stopped ??= this.#exporter.stop();
     return this.#stopped;
   }
 
@@ -126,13 +126,11 @@ export class MetadataPipeline {
   }
 
   #setEndpoint(endpoint: string | undefined): void {
-    if (endpoint === this.#http?.url) return;
-    const old = this.#http;
-    this.#http = endpoint === undefined ? undefined : new HttpOutlet(endpoint);
-    this.#exporter.setOutlet(this.#http ?? this.#info);
+    if (endpoint === this.#endpoint) return;
+    this.#endpoint = endpoint;
+    this.#exporter.setOutlet(endpoint === undefined ? this.#info : new HttpOutlet(endpoint));
     this.#store.forgetPublished();
     this.#info.clear();
-    void old?.close();
   }
 
   /** Logs when the outlet starts or stops failing, and not each try. */

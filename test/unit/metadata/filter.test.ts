@@ -29,7 +29,7 @@ describe('a version', () => {
       usage: null,
     };
     const entries = [gauge('a'), ...Object.entries(changes).map(([field, value]) => gauge('a', { [field]: value }))];
-    expect(new Set(entries.map((entry) => digestOf(entry).toString('hex'))).size).toBe(13);
+    expect(new Set(entries.map(digestOf)).size).toBe(13);
   });
 
   it('depends on where one field ends and the next begins', async () => {
