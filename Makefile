@@ -14,17 +14,19 @@ run: build ## Start one collector with no config, cluster or database
 	node dist/cli/metricmeta.js collector
 
 demo: build ## Show the whole product on a local API server and Prometheus
-	@scripts/tools.sh $(CLUSTER_TOOLS) prometheus
+	@scripts/tools.sh $(CLUSTER_TOOLS) prometheus postgres
 	node examples/demo/main.ts
 
 test: lint build ## Lint, type-check and run every test; ONLY=path narrows the tests
 	@scripts/tools.sh $(CLUSTER_TOOLS) prometheus prometheus-current postgres go
+	@scripts/browser.sh
 	vitest run $(ONLY)
 
 lint: $(DEPENDENCIES) ## Check format, lint rules, import layers, types and generated files
 	prettier --check --log-level warn .
 	oxlint --type-aware --deny-warnings
 	tsc --noEmit
+	tsc -p web
 	node scripts/generate.ts --check
 
 build: $(DEPENDENCIES) ## Compile into dist/

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import {
   createSecureServer,
   createServer,
@@ -32,7 +31,7 @@ export function http2Listener(
     server,
     async close() {
       for (const session of sessions) session.close();
-      if (server.listening) await once(server.close(), 'close');
+      await new Promise((resolve) => server.close(resolve));
     },
   };
 }
