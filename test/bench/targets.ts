@@ -1,0 +1,68 @@
+/** The programs under test. Each target starts one that forwards to `sinkUrl`. */
+import assert from 'node:assert/strict';
+import { Collector, tenant, tokenOf } from '../support/collector.ts';
+import { eventually } from '../support/eventually.ts';
+import { freePort, Process } from '../support/process.ts';
+import { scratchDir } from '../support/scratch.ts';
+
+export interface Running {
+  process: Process;
+  url: string;
+  /** Ours only. */
+  collector?: Collector;
+  /** Resolves once one-off work that the first requests caused is over. */
+  settled?(): Promise<unknown>;
+}
+
+export interface Target {
+  name: string;
+  start(sinkUrl: string): Promise<Running>;
+}
+
+export const AUTHORIZATION = { authorization: `Bearer ${tokenOf(1001)}` };
+
+/** So that every entry is registered during the warm-up, and none is turned away cheaply. */
+const LIFTED_QUOTAS = { max_updates: 10_000_000, max_updates_per_dataid: 10_000_000, bloom_capacity: 1_000_000 };
+
+/** Our collector with everything on. PROFILE=DIR makes it write a CPU profile there. */
+export function ours(config = {}, name = 'metricmeta'): Target {
+  const nodeArgs = process.env.PROFILE ? ['--cpu-prof', `--cpu-prof-dir=${process.env.PROFILE}`] : [];
+  return {
+    name,
+    async start(url) {
+      const metric_metadata = { ...LIFTED_QUOTAS, ...config.metric_metadata };
+      const collector = await Collector.start(
+        { tenants: [tenant(1001)], remote_write: [{ url }], ...config, metric_metadata },
+        { nodeArgs },
+      );
+      const isIdle = async (metric: string) => assert.equal(await collector.metric(metric), 0, metric);
+      const settled = async () => {
+        await eventually(() => isIdle('bk_collector_metric_metadata_pending_entries'), 120_000);
+        await eventually(() => isIdle('metricmeta_catalog_pending_entries'), 120_000);
+      };
+      return { process: collector.process, url: collector.url, collector, settled };
+    },
+  };
+}
+
+export function vmagent(moreArgs: string[] = []): Target {
+  return {
+    name: 'vmagent',
+    async start(sinkUrl) {
+      const address = `127.0.0.1:${await freePort()}`;
+      const agent = new Process(process.env.VMAGENT ?? 'vmagent', [
+        `-httpListenAddr=${address}`,
+        `-remoteWrite.url=${sinkUrl}`,
+        '-remoteWrite.forcePromProto',
+        `-remoteWrite.tmpDataPath=${scratchDir('vmagent')}`,
+        '-remoteWrite.label=dataid=1001',
+        ...moreArgs,
+      ]);
+      const isUp = eventually(async () => assert.ok((await fetch(`http://${address}/health`)).ok));
+      await Promise.race([isUp, agent.exited.then(() => assert.fail(agent.output))]).catch((cause) => {
+        throw new Error('vmagent did not start; put it on PATH or set VMAGENT', { cause });
+      });
+      return { process: agent, url: `http://${address}` };
+    },
+  };
+}
