@@ -15,7 +15,7 @@ function Navigation({ place, summary }: { place: Place; summary: CatalogSummary 
   return (
     <nav>
       <Link to={{}} aria-current={place.view === '' && 'page'}>
-        Metrics <span class="count">{summary.entries.toLocaleString('en')}</span>
+        Entries <span class="count">{summary.entries.toLocaleString('en')}</span>
       </Link>
       <Link to={{ view: 'conflicts' }} aria-current={place.view === 'conflicts' && 'page'}>
         Conflicts <span class={summary.conflicts > 0 ? 'count warn' : 'count'}>{summary.conflicts}</span>

@@ -20,7 +20,7 @@ function readingOf({ __type: type, __temporality: temporality, __usage: usage }:
 function Facts({ entry, summary }: { entry: CatalogEntry; summary: CatalogSummary }): VNode {
   const facts = {
     Unit: entry.__unit === '1' ? '1 (a plain number)' : (entry.__unit ?? 'Not stated'),
-    Type: `${entry.__type}, ${entry.__temporality}`,
+    Type: entry.__type === 'counter' ? `${entry.__temporality} counter` : entry.__type,
     'Each point': readingOf(entry) + (entry.__interval === null ? '' : `, over ${entry.__interval / 1000} s`),
     'Sent as': `${entry.__name} (${entry.__original_type})`,
     'First seen': <Ago time={entry.first_seen} />,
