@@ -1,6 +1,6 @@
 /** The `store` and `catalog` sections of a collector's config. Durations are read as milliseconds. */
 import { z } from 'zod';
-import { path, positiveDuration } from './values.ts';
+import { byteSize, path, positiveDuration } from './values.ts';
 
 export const storeSchema = z
   .strictObject({
@@ -26,11 +26,9 @@ export const catalogSchema = z.strictObject({
   retention: positiveDuration.prefault('90d').describe('An entry unseen for this long expires.'),
   conflict_window: positiveDuration.prefault('26h').describe('An entry unseen for this long is in no conflict.'),
   max_versions: z.int32().min(1).max(1000).default(50).describe("Versions kept in an entry's history."),
-  max_pending_entries: z
-    .int32()
-    .min(1)
-    .default(100_000)
-    .describe('Entries that may wait for the database. Any more are recorded when they are next sent.'),
+  max_backlog_bytes: byteSize
+    .prefault('512MiB')
+    .describe('Disk space in `data_dir` for entries that wait for the database.'),
   announce: z.boolean().default(true).describe("Sends entries to their tenant's backends, also as `metricmeta_info`."),
   announce_interval: positiveDuration
     .prefault('4m')

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import type { Config } from '../../contract/config.ts';
@@ -13,7 +14,6 @@ import type { Horizon } from './store/horizon.ts';
 import type { TenantCounts } from './store/tenants.ts';
 import { sweep } from './sweep.ts';
 
-const ENTRIES_PER_WRITE = 500;
 const COUNT_INTERVAL_MS = 2000;
 const MAX_PAUSE_MS = 3_600_000;
 const LOG_INTERVAL_MS = 60_000;
@@ -47,7 +47,7 @@ export class Catalog {
   readonly #logger: Logger;
   readonly #resend: (dataid: number) => void;
   readonly #store: StoreClient;
-  readonly #backlog = new Backlog();
+  readonly #backlog: Backlog;
   readonly #announcer: Announcer;
   readonly #metrics: CatalogMetrics;
   readonly #loops: Record<'write' | 'announce' | 'count' | 'sweep', Loop>;
@@ -60,6 +60,11 @@ export class Catalog {
     this.#logger = logger;
     this.#resend = resend;
     this.#store = new StoreClient(config, logger, now);
+    this.#backlog = new Backlog({
+      folder: join(config.data_dir, 'catalog-backlog'),
+      maxBytes: () => this.config.catalog.max_backlog_bytes,
+      onDrop: (reason, entries) => this.#metrics.dropped.inc({ reason }, entries),
+    });
     this.#metrics = catalogMetrics(registry, {
       pending: () => this.#backlog.size,
       counts: () => (this.#isCounting ? this.#dataids.map((dataid) => [dataid, this.status(dataid)!]) : []),
@@ -94,10 +99,8 @@ export class Catalog {
 
   /** Never waits. The entries must not be changed afterwards. */
   record(entries: readonly ObservedEntry[]): void {
-    const { enabled, max_pending_entries: capacity } = this.config.catalog;
-    if (!enabled) return;
-    const dropped = this.#backlog.add(entries, capacity);
-    if (dropped > 0) this.#metrics.dropped.inc({ reason: 'pending_capacity' }, dropped);
+    if (!this.config.catalog.enabled) return;
+    this.#backlog.add(entries);
     this.#loops.write.wake();
   }
 
@@ -128,25 +131,17 @@ export class Catalog {
   /** Deletes all that is held for a DataID. */
   async purge(dataid: number): Promise<void> {
     this.#backlog.forget(dataid);
+    // A write that is under way would bring entries back.
     await this.#loops.write.idle();
     await this.#store.call('purgeTenant', dataid, this.#store.now());
     this.#counts?.delete(dataid);
   }
 
-  /** Writes what is waiting, unless the database fails or stalls. */
+  /** Writes what is waiting. What the database does not take in time stays on disk for the next start. */
   async stop(): Promise<void> {
     for (const loop of Object.values(this.#loops)) loop.stop();
-    try {
-      await within(FLUSH_DEADLINE_MS, this.#loops.write.idle());
-      while (this.#backlog.size > 0) await within(FLUSH_DEADLINE_MS, this.#writeNext());
-      if (this.#store.started) await within(FLUSH_DEADLINE_MS, this.#store.call('close'));
-    } catch (error) {
-      this.#metrics.dropped.inc({ reason: 'shutdown' }, this.#backlog.size);
-      this.#logger.warn(
-        { entries: this.#backlog.size, error: (error as Error).message },
-        'catalog: entries not written',
-      );
-    }
+    await within(FLUSH_DEADLINE_MS, this.#flush()).catch((error: Error) => this.#report('write', error));
+    this.#backlog.close();
     await this.#store.stop();
   }
 
@@ -161,8 +156,14 @@ export class Catalog {
     );
   }
 
+  async #flush(): Promise<void> {
+    await this.#loops.write.idle();
+    while (this.#backlog.size > 0) await this.#writeNext();
+    if (this.#store.started) await this.#store.call('close');
+  }
+
   #writeNext(): Promise<void> {
-    return this.#backlog.writeNext(ENTRIES_PER_WRITE, async (entries) => {
+    return this.#backlog.writeNext(async (entries) => {
       const store = this.#store;
       const news = await store.call('writeEntries', entries, this.config.catalog.max_versions, store.horizon());
       this.#metrics.written.inc(entries.length);
@@ -172,9 +173,15 @@ export class Catalog {
   }
 
   async #write(): Promise<number> {
-    await this.#writeNext();
+    try {
+      await this.#writeNext();
+    } catch (error) {
+      // The outage may outlast this process.
+      this.#backlog.save();
+      throw error;
+    }
     if (this.#backlog.size > 0) return 0;
-    for (const dataid of this.#backlog.takeOverflowed()) this.#resend(dataid);
+    for (const dataid of this.#backlog.takeIncomplete()) this.#resend(dataid);
     this.#loops.count.wake();
     return MAX_PAUSE_MS;
   }

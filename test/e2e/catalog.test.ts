@@ -94,21 +94,20 @@ describe('a collector', () => {
     await conflictsAre([['a_b', 'name']]);
   });
 
-  it('forwards while PostgreSQL is down, and then records even what overflowed', async () => {
+  it('forwards while PostgreSQL is down, and records afterwards, even if it was killed meanwhile', async () => {
     const sink = await Sink.start();
     const { store } = await postgres.create();
     await postgres.server().stop();
-    const collector = await start({ store, remote_write: [sink.backend()], catalog: { max_pending_entries: 5 } });
-    const gauges = Array.from({ length: 20 }, (_, at) => gauge(`m${at}`, at));
-    expect((await pushMetrics(collector, gauges)).status).toBe(200);
-    await sink.received(20);
-    await eventually(async () => expect(await collector.metric('metricmeta_catalog_dropped_entries_total')).toBe(15));
+    const collector = await start({ store, remote_write: [sink.backend()] });
+    expect((await pushMetrics(collector, [gauge('backup_bytes', 7)])).status).toBe(200);
+    await sink.received(1);
+    await eventually(async () =>
+      expect(await collector.metric('metricmeta_catalog_failures_total', { task: 'write' })).toBeGreaterThan(0),
+    );
 
+    await collector.restart();
     await postgres.server().resume();
-    await eventually(async () => {
-      await pushMetrics(collector, gauges);
-      expect((await read(collector, 'catalog')).entries).toHaveLength(20);
-    });
+    await entriesOf(collector, 1);
   });
 });
 

@@ -9,6 +9,7 @@ import { scopeOf } from '../../collector/metadata/scope.ts';
 import { configSchema } from '../../contract/config.ts';
 import { sumOfMetric, tenant, tokenOf } from './collector.ts';
 import { eventually } from './eventually.ts';
+import { scratchDir } from './scratch.ts';
 
 /** An observed gauge of the service `cart`, with `fields` changed. */
 export function observed({ service = 'cart', scopeName = 'app', metric = 'queue_wait', ...fields } = {}) {
@@ -52,7 +53,7 @@ export class CatalogServer {
 
   static async start(settings) {
     const server = new CatalogServer();
-    server.#settings = { tenants: DATAIDS.map((dataid) => tenant(dataid)), ...settings };
+    server.#settings = { data_dir: scratchDir('data'), tenants: DATAIDS.map((dataid) => tenant(dataid)), ...settings };
     server.catalog = new Catalog({
       config: configSchema.parse(server.#settings),
       logger: pino({}, { write: (line) => server.log.push(line) }),

@@ -1,3 +1,4 @@
+import { globSync, truncateSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { CatalogServer, observed } from '../../support/catalog.ts';
 import { tenant } from '../../support/collector.ts';
@@ -82,22 +83,38 @@ describe('collectors that share PostgreSQL', () => {
   });
 
   it('catch up after an outage, and ask again for what overflowed', async () => {
-    const { store } = await postgres.create();
+    const { store, data_dir } = await postgres.create();
     await postgres.server().stop();
     const url = store.url.replace('@', ':hunter2@');
-    const server = await start({ store: { url }, catalog: { max_pending_entries: 10 } });
-    server.catalog.record([...numbered(10), observed({ dataid: 1002 })]);
+    const server = await start({ store: { url }, data_dir, catalog: { max_backlog_bytes: 1 } });
+    server.catalog.record([...numbered(5500), observed({ dataid: 1002 })]);
     const refused = await server.fetch('catalog');
     expect([refused.status, await refused.text()]).toEqual([503, expect.not.stringContaining('127.0.0.1')]);
     expect([server.catalog.status(1001), server.resent]).toEqual([undefined, []]);
 
     await postgres.server().resume();
     await eventually(() => expect(server.resent).toEqual([1002]));
-    expect(await server.entries()).toHaveLength(10);
-    expect(await server.metric('dropped_entries_total', { reason: 'pending_capacity' })).toBe(1);
+    expect(await server.entries()).toHaveLength(5500);
+    expect(await server.metric('dropped_entries_total', { reason: 'backlog_full' })).toBe(1);
     expect(server.log.join()).toContain('ECONNREFUSED');
     expect(server.log.join()).not.toContain('hunter2');
   });
+});
+
+it('keeps its backlog through a stop, but for a purged DataID and a damaged file', async () => {
+  const settings = await postgres.create();
+  await postgres.server().stop();
+  const first = await CatalogServer.start(settings);
+  first.catalog.record([100, 1001, 1002].map((dataid) => observed({ dataid })));
+  await eventually(async () => expect(await first.metric('failures_total', { task: 'write' })).toBeGreaterThan(0));
+  await expect(first.catalog.purge(100)).rejects.toThrow();
+  await first.stop();
+  truncateSync(globSync(`${settings.data_dir}/catalog-backlog/v1-1002-*`)[0], 20);
+
+  await postgres.server().resume();
+  const server = await start(settings);
+  await eventually(() => expect(server.resent).toEqual([1002]));
+  expect([(await server.entries({}, 100)).length, (await server.entries()).length]).toEqual([0, 1]);
 });
 
 describe('a read that cannot be answered', () => {
