@@ -89,7 +89,9 @@ export class ConfigFile {
 
 function isCutShort(before: Content, after: Content): boolean {
   if (before.layer.revision !== undefined && after.layer.revision === undefined) return true;
-  if (!before.text.startsWith(after.text)) return false;
+  if (!before.text.startsWith(after.text) || before.text.trim() === after.text.trim()) return false;
+  // The operator never changes its file without changing the revision.
+  if (after.layer.revision !== undefined) return true;
   const endsMidLine = !after.text.endsWith('\n') && !/^[ \t]*(?:[\r\n]|$)/.test(before.text.slice(after.text.length));
   const lostEverything = Object.keys(after.layer.value).length === 0 && Object.keys(before.layer.value).length > 0;
   return endsMidLine || lostEverything;

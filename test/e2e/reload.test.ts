@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
 import { stringify } from 'yaml';
@@ -60,6 +60,12 @@ it('refuses the whole of a config that names a missing file', async () => {
   writeFileSync(join(collector.dir, 'absent'), 'token');
   collector.process.child.kill('SIGHUP');
   await eventually(async () => expect(await answerTo(7)).toBe(200));
+});
+
+it('takes a revocation while files that the config names are gone', async () => {
+  for (const name of ['absent', 'admin-token']) rmSync(join(collector.dir, name));
+  expect((await push(policy(10))).ok).toBe(true);
+  expect(await answerTo(4)).toBe(401);
   await collector.reconfigure(base);
 });
 

@@ -6,6 +6,12 @@
 {{- if and $collector.tls.clientCaSecretName (not $collector.tls.secretName) }}
 {{- fail "collector.tls.clientCaSecretName needs collector.tls.secretName" }}
 {{- end }}
+{{- $backends := ($collector.config | default dict).remote_write | default list }}
+{{- $names := list }}
+{{- range $backends }}{{ $names = append $names .name }}{{ end }}
+{{- if and (gt (len $backends) 1) (ne (compact $names | uniq | len) (len $backends)) }}
+{{- fail "each backend in collector.config.remote_write needs a name of its own; one that had none keeps its backlog as `default`" }}
+{{- end }}
 {{- $host := include "metricmeta.anyHost" . -}}
 apiVersion: v1
 kind: ConfigMap

@@ -129,6 +129,10 @@ describe('the chart', () => {
   const mistakes = [
     [{ colector: {} }, 'colector'],
     [{ collector: { config: { remote_write: [{ uri: 'http://a' }] } } }, 'uri'],
+    [
+      { collector: { config: { remote_write: [{ url: 'http://a' }, { url: 'http://b', name: 'b' }] } } },
+      'needs a name',
+    ],
     [{ collector: { config: { data_dir: '/elsewhere' } } }, 'data_dir'],
     [{ collector: { resources: { limits: { memory: '512m' } } } }, 'memory'],
     [{ collector: { resources: { limits: { memory: '128Mi' } } } }, 'at least 256Mi'],

@@ -65,9 +65,9 @@ describe('a changed file', () => {
     advance();
     expect(source.current).toMatchObject({ data_dir: '/old', listen: { http: { port: 4318 } }, log_level: 'warn' });
     expect(source.status().restart_required).toEqual(['listen', 'data_dir']);
-    replaceFile(paths[0], { data_dir: '/old' });
+    replaceFile(paths[0], { data_dir: '/old', store: { replicas: 2 } });
     advance();
-    expect(source.status().restart_required).toEqual([]);
+    expect([source.current.store.replicas, source.status().restart_required]).toEqual([2, []]);
   });
 
   it('waits for a broken file that a setting may have moved to', () => {
@@ -178,7 +178,12 @@ describe('the policy', () => {
   it('stays in force when its file is broken or emptied, and holds up no other file', () => {
     const { source, paths, write } = mounted();
     write(policy(1, 1));
-    for (const [index, text] of ['', 'tenants: []', 'version: 1\nrevision: 2\ntenants: [{dataid: 0}]'].entries()) {
+    for (const [index, text] of [
+      '',
+      'version: 1\nrevision: 1\n',
+      'tenants: []',
+      'version: 1\nrevision: 2\ntenants: [{dataid: 0}]',
+    ].entries()) {
       replaceFile(paths[0], { tenants: [tenant(10 + index)] });
       write(text);
       expect(dataids(source)).toEqual([10 + index, 1]);
