@@ -1,0 +1,111 @@
+import { NONE } from '../../batch/batch.ts';
+import type { BatchBuilder } from '../../batch/builder.ts';
+import { SPAN_ID_BYTES, TRACE_ID_BYTES } from '../../batch/events.ts';
+import { cutToBytes } from '../../wire/cut-text.ts';
+import type { ProtoReader } from '../../wire/proto-reader.ts';
+import { tagsOf } from '../../wire/schema.ts';
+import { EVENTS, SEVERITIES, SEVERITY_STEPS } from './event-schema.ts';
+import { addText, readId, type Event, type EventReader } from './event.ts';
+import { KeyValue } from './key-value.ts';
+
+const LogTag = tagsOf(EVENTS, 'LogRecord');
+const STRING_TAG = tagsOf(EVENTS, 'AnyValue').stringValue;
+const ERROR = SEVERITIES.indexOf('error');
+const UNKNOWN = -1;
+
+/** The words of common logging libraries and of syslog, in the order of `SEVERITIES`. */
+const SEVERITY_WORDS = [
+  /^(trace\d?|finest|verbose)$/i,
+  /^(debug\d?|finer?|config)$/i,
+  /^(info\d?|information(al)?|notice)$/i,
+  /^(warn\d?|warning)$/i,
+  /^(error\d?|err|severe)$/i,
+  /^(fatal\d?|crit(ical)?|alert|emerg(ency)?|d?panic)$/i,
+];
+
+/** Reads a log record as the value 1, at its time or else the time when it was observed. */
+export class LogReader implements EventReader {
+  readonly attributesTag = LogTag.attributes;
+  readonly nameLabel = 'event_name';
+  readonly defaultName = 'log';
+  readonly unit = '';
+  readonly #reader: ProtoReader;
+  readonly #builder: BatchBuilder;
+  readonly #body = new KeyValue();
+  #severityLabels: number[] = [];
+
+  constructor(reader: ProtoReader, builder: BatchBuilder) {
+    this.#reader = reader;
+    this.#builder = builder;
+  }
+
+  begin(): void {
+    this.#severityLabels = SEVERITIES.map((severity) => this.#builder.dictionary.label('severity', severity));
+  }
+
+  read(event: Event, end: number): boolean {
+    const reader = this.#reader;
+    const { point, detail } = event;
+    let severityNumber = 0;
+    let wordStart = 0;
+    let wordEnd = 0;
+    let observedMs = 0;
+    while (reader.pos < end) {
+      const tagAt = reader.pos;
+      const tag = reader.varint(end);
+      if (tag === LogTag.attributes) {
+        event.noteAttribute(reader, tagAt, end);
+      } else if (tag === LogTag.timeUnixNano) {
+        point.timeMs = reader.nanosAsMillis(end);
+      } else if (tag === LogTag.observedTimeUnixNano) {
+        observedMs = reader.nanosAsMillis(end);
+      } else if (tag === LogTag.severityNumber) {
+        severityNumber = reader.varint(end);
+      } else if (tag === LogTag.severityText) {
+        wordStart = reader.delimited(end);
+        wordEnd = reader.pos;
+      } else if (tag === LogTag.body) {
+        detail.text = this.#addBody(reader.enter(end));
+      } else if (tag === LogTag.traceId) {
+        detail.traceIdAt = readId(reader, TRACE_ID_BYTES, end);
+      } else if (tag === LogTag.spanId) {
+        detail.spanIdAt = readId(reader, SPAN_ID_BYTES, end);
+      } else if (tag === LogTag.eventName) {
+        event.nameStart = reader.delimited(end);
+        event.nameEnd = reader.pos;
+      } else {
+        reader.skip(tag, end);
+      }
+    }
+
+    const severity = this.#severityOf(severityNumber, wordStart, wordEnd);
+    point.timeMs ||= observedMs;
+    event.value = 1;
+    event.labels[1] = severity === UNKNOWN ? NONE : this.#severityLabels[severity]!;
+    detail.isFailure = severity >= ERROR;
+    return true;
+  }
+
+  /** Agents that tail files often give the word alone. */
+  #severityOf(number: number, wordStart: number, wordEnd: number): number {
+    const severity = Math.ceil(number / SEVERITY_STEPS.length) - 1;
+    if (severity >= 0 && severity < SEVERITIES.length) return severity;
+    if (wordStart === wordEnd) return UNKNOWN;
+    const word = this.#reader.bytes.toString('utf8', wordStart, wordEnd).trim();
+    return SEVERITY_WORDS.findIndex((words) => words.test(word));
+  }
+
+  #addBody(end: number): number {
+    const reader = this.#reader;
+    const start = reader.pos;
+    const isString = start < end && reader.varint(end) === STRING_TAG && reader.enter(end) === end;
+    const textStart = reader.pos;
+    reader.pos = end;
+    if (isString) return addText(this.#builder, reader, textStart, end);
+
+    const { dictionary, rules } = this.#builder;
+    this.#body.valueStart = start;
+    this.#body.valueEnd = end;
+    return dictionary.string(cutToBytes(this.#body.text(reader, rules.limits), rules.limits.max_label_value_bytes));
+  }
+}
