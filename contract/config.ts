@@ -3,6 +3,8 @@ import { z } from 'zod';
 import { backendSchema } from './backend.ts';
 import { catalogSchema, storeSchema } from './catalog-config.ts';
 import { metadataConfigSchema } from './metadata-config.ts';
+import { streamSchema } from './rollup-config.ts';
+import { rollupSchema } from './rollup.ts';
 import { tarsSchema } from './tars-config.ts';
 import { sampleLimitsSchema, tenantSchema } from './tenant.ts';
 import { byteSize, dataId, listenAddress, path, positiveDuration } from './values.ts';
@@ -71,6 +73,8 @@ export const configSchema = z.strictObject({
   metric_metadata: metadataConfigSchema.prefault({}).describe('How metadata is deduplicated and published.'),
   store: storeSchema.prefault({}).describe('The database. A change needs a restart.'),
   catalog: catalogSchema.prefault({}).describe('The lasting record of every entry.'),
+  stream: streamSchema.prefault({}).describe('The engine that runs `rollups` and `deltas: cumulative`.'),
+  rollups: z.array(rollupSchema).default([]).describe('Roll-up rules; across files they merge by `dataid` and `name`.'),
   version: z.int().min(1).max(POLICY_FORMAT).optional().describe("Format of the operator's file; set by the operator."),
   revision: z.int().min(0).optional().describe("Revision of the operator's file; set by the operator."),
 });

@@ -64,6 +64,10 @@ export const tenantSchema = z.strictObject({
       'How OTLP names become series. `plain` only replaces characters. `prometheus` follows the OpenTelemetry ' +
         'compatibility rules: unit and `_total` suffixes, `job`, `instance` and `target_info`.',
     ),
+  deltas: z
+    .enum(['keep', 'cumulative'])
+    .default('keep')
+    .describe('`cumulative` forwards running totals in place of delta sums and histograms, so that `rate()` works.'),
   utf8_names: z
     .boolean()
     .optional()

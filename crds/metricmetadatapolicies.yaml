@@ -152,6 +152,13 @@ spec:
                   enum:
                     - plain
                     - prometheus
+                deltas:
+                  description: "`cumulative` forwards running totals in place of delta sums and histograms, so that `rate()` works."
+                  default: keep
+                  type: string
+                  enum:
+                    - keep
+                    - cumulative
                 utf8Names:
                   description: Keeps letters outside ASCII and leading digits in names, for backends that take UTF-8 names.
                   type: boolean
@@ -337,6 +344,9 @@ spec:
                   message: needs dataID; a policy without one is the defaults policy
                 - rule: has(self.dataID) || self.naming == "plain"
                   fieldPath: .naming
+                  message: needs dataID; a policy without one is the defaults policy
+                - rule: has(self.dataID) || self.deltas == "keep"
+                  fieldPath: .deltas
                   message: needs dataID; a policy without one is the defaults policy
                 - rule: has(self.dataID) || !has(self.utf8Names)
                   fieldPath: .utf8Names
