@@ -159,18 +159,21 @@ export class Cluster {
     );
   }
 
-  /** A kubeconfig file that acts as an existing ServiceAccount. */
-  async kubeconfigOf(namespace: string, serviceAccount: string) {
+  /** A kubeconfig file that acts as an existing ServiceAccount, through a plain HTTP proxy at `via` if one is given. */
+  async kubeconfigOf(namespace: string, serviceAccount: string, via?: string) {
     const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${serviceAccount}/token`;
-    return this.writeKubeconfig((await this.api('POST', path, { spec: {} })).status.token);
+    return this.writeKubeconfig((await this.api('POST', path, { spec: {} })).status.token, via);
   }
 
-  writeKubeconfig(token: string) {
+  writeKubeconfig(token: string, via?: string) {
+    const cluster = via
+      ? { server: `http://${via}`, 'insecure-skip-tls-verify': true }
+      : { server: this.url, 'certificate-authority': this.caFile };
     const file = join(this.dir, `kubeconfig-${randomUUID()}`);
     const config = {
       apiVersion: 'v1',
       kind: 'Config',
-      clusters: [{ name: 'test', cluster: { server: this.url, 'certificate-authority': this.caFile } }],
+      clusters: [{ name: 'test', cluster }],
       users: [{ name: 'test', user: { token } }],
       contexts: [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
       'current-context': 'test',
