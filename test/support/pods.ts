@@ -54,7 +54,7 @@ export class CollectorPod {
   /** Does what a kubelet does: writes a new folder, and swaps the symlink through which the file is reached. */
   async refreshMount() {
     const { data } = await this.cluster.api('GET', `/api/v1/namespaces/${this.namespace}/configmaps/metricmeta-policy`);
-    const folder = mkdtempSync(join(this.#mount, '..'));
+    const folder = mkdtempSync(join(this.#mount, '..version_'));
     writeFileSync(join(folder, 'policy.yaml'), data['policy.yaml']);
     symlinkSync(basename(folder), join(this.#mount, '..data_tmp'));
     renameSync(join(this.#mount, '..data_tmp'), join(this.#mount, '..data'));
