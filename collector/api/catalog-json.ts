@@ -3,23 +3,13 @@ import { changesBetween } from '../../contract/catalog-changes.ts';
 import type { CatalogEntry, CatalogVersion, Conflict } from '../../contract/catalog.ts';
 import type { StoredConflict } from '../catalog/store/read.ts';
 import type { History, Version } from '../catalog/store/versions.ts';
+import { jsonEntryOf } from '../metadata/json.ts';
 import { labelsOfScope } from '../metadata/scope.ts';
 
 export function entryJson({ entry, firstSeenMs, lastSeenMs }: Version): CatalogEntry {
   const { serviceName, scopeName } = labelsOfScope(entry);
   return {
-    dataid: entry.dataid,
-    __scope_type: entry.scopeType,
-    __scope: entry.scope,
-    __metric: entry.metric,
-    __name: entry.name,
-    __description: entry.description,
-    __unit: entry.unit,
-    __temporality: entry.temporality,
-    __interval: entry.intervalMs,
-    __original_type: entry.originalType,
-    __type: entry.type,
-    __usage: entry.usage,
+    ...jsonEntryOf(entry),
     service_name: serviceName,
     scope_name: scopeName,
     first_seen: new Date(firstSeenMs).toISOString(),

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { DatabaseSync, type SQLInputValue } from 'node:sqlite';
-import { SqliteDialect, type Dialect, type SqliteDatabase } from 'kysely';
+import { SqliteDialect, type Dialect, type SqliteDatabase, type SqliteStatement } from 'kysely';
 
 const PRAGMAS = `
   pragma auto_vacuum = incremental;
@@ -10,6 +10,19 @@ const PRAGMAS = `
   pragma journal_size_limit = ${16 * 2 ** 20};
   pragma cache_size = -2048;
 `;
+
+const MAX_STATEMENTS = 200;
+
+function prepare(database: DatabaseSync, sql: string): SqliteStatement {
+  // A plain "begin" takes the write lock late, and then fails rather than waits if another process has it.
+  const statement = database.prepare(sql === 'begin' ? 'begin immediate' : sql);
+  return {
+    reader: statement.columns().length > 0,
+    all: (values) => statement.all(...(values as SQLInputValue[])),
+    run: (values) => statement.run(...(values as SQLInputValue[])),
+    iterate: (values) => statement.iterate(...(values as SQLInputValue[])),
+  };
+}
 
 function open(file: string): SqliteDatabase {
   mkdirSync(dirname(file), { recursive: true });
@@ -20,20 +33,17 @@ function open(file: string): SqliteDatabase {
     database.close();
     throw new Error(`cannot open ${file}: ${(error as Error).message}`, { cause: error });
   }
+  // A statement's memory is freed only by a full garbage collection, so they are reused rather than left to pile up.
+  const statements = new Map<string, SqliteStatement>();
   return {
     get inTransaction() {
       return database.isTransaction;
     },
     close: () => database.close(),
     prepare(sql) {
-      // A plain "begin" takes the write lock late, and then fails rather than waits if another process has it.
-      const statement = database.prepare(sql === 'begin' ? 'begin immediate' : sql);
-      return {
-        reader: statement.columns().length > 0,
-        all: (values) => statement.all(...(values as SQLInputValue[])),
-        run: (values) => statement.run(...(values as SQLInputValue[])),
-        iterate: (values) => statement.iterate(...(values as SQLInputValue[])),
-      };
+      if (statements.size >= MAX_STATEMENTS) statements.clear();
+      if (!statements.has(sql)) statements.set(sql, prepare(database, sql));
+      return statements.get(sql)!;
     },
   };
 }

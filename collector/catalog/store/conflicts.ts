@@ -1,8 +1,8 @@
 /** Keeps each metric's meanings, and from them the table of conflicts, in step with its entries. */
+import { isAmong, upsert } from '../../db/bulk.ts';
 import { keyOf, keysUnder } from './keys.ts';
 import { claimsOf, disputes, isUndermined, meaningsOf, type Meanings } from './meanings.ts';
 import type { Db, Tables } from './schema.ts';
-import { upsert } from './upsert.ts';
 import { currentOf, HISTORY_COLUMNS, readHistory, type History } from './versions.ts';
 
 /** What happened to one entry. A new one has no `before`, and an expired one no `after`. */
@@ -22,7 +22,7 @@ export async function updateConflicts(db: Db, dataid: number, changes: Change[])
   const rows = await db
     .selectFrom('catalog_metrics')
     .selectAll()
-    .where('key', 'in', [...byMetric.keys()])
+    .where(isAmong(db, 'key', [...byMetric.keys()]))
     .execute();
   const stored = new Map(rows.map((row) => [row.key, JSON.parse(row.meanings) as Meanings]));
 
@@ -45,8 +45,16 @@ export async function updateConflicts(db: Db, dataid: number, changes: Change[])
     else if (disputes(old).length > 0) settled.push(key);
   }
 
-  await upsert(db, 'catalog_metrics', metrics);
-  await upsert(db, 'catalog_conflicts', conflicts);
-  if (gone.length > 0) await db.deleteFrom('catalog_metrics').where('key', 'in', gone).execute();
-  if (settled.length > 0) await db.deleteFrom('catalog_conflicts').where('key', 'in', settled).execute();
+  await upsert(db, 'catalog_metrics', ['key'], metrics);
+  await upsert(db, 'catalog_conflicts', ['key'], conflicts);
+  if (gone.length > 0)
+    await db
+      .deleteFrom('catalog_metrics')
+      .where(isAmong(db, 'key', gone))
+      .execute();
+  if (settled.length > 0)
+    await db
+      .deleteFrom('catalog_conflicts')
+      .where(isAmong(db, 'key', settled))
+      .execute();
 }

@@ -44,11 +44,14 @@ function* runsOf(postings: Uint32Array, bits: number): Generator<Uint32Array> {
   }
 }
 
+/** Unlike a plain buffer's, its pages go back to the system as soon as it is resized to nothing. */
+const releasableBuffer = (bytes: number): ArrayBuffer => new ArrayBuffer(bytes, { maxByteLength: bytes });
+
 export class SegmentBuilder {
   /** A posting is a term above an offset. There is room for one more entry when full, even if it has every term. */
-  readonly #postings = new Uint32Array(FULL_AT_POSTINGS + 2 ** TERM_BITS);
+  readonly #postings = new Uint32Array(releasableBuffer(4 * (FULL_AT_POSTINGS + 2 ** TERM_BITS)));
   /** For each term, one more than the last offset that had it. */
-  readonly #seenAt = new Uint16Array(2 ** TERM_BITS);
+  readonly #seenAt = new Uint16Array(releasableBuffer(2 * 2 ** TERM_BITS));
   #length = 0;
 
   get isFull(): boolean {
@@ -62,12 +65,14 @@ export class SegmentBuilder {
     this.#postings[this.#length++] = (term << OFFSET_BITS) | offset;
   }
 
-  /** The buckets that are not empty. */
+  /** The buckets that are not empty. The builder is then spent. */
   *finish(): Generator<{ bucket: number; lists: Uint8Array }> {
+    this.#seenAt.buffer.resize(0);
     for (const postings of runsOf(this.#postings.subarray(0, this.#length).sort(), OFFSET_BITS + LOW_BITS)) {
       const lists = Buffer.concat(Array.from(runsOf(postings, OFFSET_BITS), encodeList));
       yield { bucket: bucketOf(postings[0]! >>> OFFSET_BITS), lists };
     }
+    this.#postings.buffer.resize(0);
   }
 }
 

@@ -1,5 +1,6 @@
 /** Answers the read API. Every query is bound to the DataID that it is given. */
 import type { CatalogFilter, ConflictField } from '../../../contract/catalog.ts';
+import { isAmong } from '../../db/bulk.ts';
 import type { Entry } from '../../metadata/entry.ts';
 import { historiesOfMetric } from './conflicts.ts';
 import type { Horizon } from './horizon.ts';
@@ -70,7 +71,7 @@ async function findRows<Column extends keyof EntryRow>(
   }
 
   const { keys, next } = await searchKeys(db, dataid, criteria, cursor, limit);
-  const rows = keys.length === 0 ? [] : await entries.where('key', 'in', keys).execute();
+  const rows = keys.length === 0 ? [] : await entries.where(isAmong(db, 'key', keys)).execute();
   const byKey = new Map(rows.map((row) => [row.key, row]));
   return { items: keys.flatMap((key) => byKey.get(key) ?? []), next };
 }

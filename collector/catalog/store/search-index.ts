@@ -4,6 +4,7 @@
  * Entries are indexed a segment at a time, and a segment never changes: the positions that entries leave stay empty.
  */
 import { sql, type RawBuilder, type SqlBool } from 'kysely';
+import { isAmong } from '../../db/bulk.ts';
 import { bucketOf, BUCKETS, Candidates, SEGMENT_SIZE, SegmentBuilder } from './postings.ts';
 import type { Db, Tables, TenantRow } from './schema.ts';
 import { FACETS, forEachTerm } from './search-terms.ts';
@@ -17,11 +18,6 @@ const CHECKS_PER_LIST = 4;
 const MAX_CHECKS = 3000;
 
 const slotOf = (start: number, bucket: number): number => start * BUCKETS + bucket;
-
-/** Spelt out, as thousands of parameters take longer to bind than their rows take to find. */
-export function isAmong(column: string, integers: number[]): RawBuilder<SqlBool> {
-  return sql`${sql.ref(column)} in (${sql.raw(integers.join())})`;
-}
 
 export function positionsBetween(dataid: number, from: number, to: number): RawBuilder<SqlBool> {
   return sql`dataid = ${dataid} and position >= ${from} and position < ${to}`;
@@ -81,7 +77,7 @@ async function readBuckets(db: Db, segments: Segment[], terms: number[]): Promis
     .selectFrom('catalog_postings')
     .select(['slot', 'lists'])
     .where('dataid', '=', segments[0]!.dataid)
-    .where(isAmong('slot', slots))
+    .where(isAmong(db, 'slot', slots))
     .execute();
   const bySlot = new Map(rows.map((row) => [row.slot, row.lists]));
   return ({ start }, term) => bySlot.get(slotOf(start, bucketOf(term)));

@@ -1,8 +1,9 @@
 import { sql, type RawBuilder, type SqlBool } from 'kysely';
 import type { CatalogFilter } from '../../../contract/catalog.ts';
+import { isAmong } from '../../db/bulk.ts';
 import { keyPart } from './keys.ts';
 import type { Db, TenantRow } from './schema.ts';
-import { findCandidates, isAmong, positionsBetween, rarestFirst, segmentsBetween } from './search-index.ts';
+import { findCandidates, positionsBetween, rarestFirst, segmentsBetween } from './search-index.ts';
 import { termsOfQuery, wordsOf, type Facets } from './search-terms.ts';
 
 /** Sorting every match of a common word would take too long, so matches are sorted in runs of this many. */
@@ -63,7 +64,7 @@ async function findRun(db: Db, tenant: TenantRow, criteria: Criteria, from: numb
         if (positions.push(next.value) === RUN_LENGTH) break;
       }
       if (positions.length === 0) break;
-      await check(sql`dataid = ${dataid} and ${isAmong('position', positions)}`);
+      await check(sql`dataid = ${dataid} and ${isAmong(db, 'position', positions)}`);
     }
   }
   if (run.length < RUN_LENGTH) await check(positionsBetween(dataid, Math.max(from, indexedTo), to));

@@ -1,3 +1,4 @@
+import { isAmong, upsert } from '../../db/bulk.ts';
 import type { Entry, ObservedEntry } from '../../metadata/entry.ts';
 import { labelsOfScope } from '../../metadata/scope.ts';
 import { updateConflicts } from './conflicts.ts';
@@ -7,7 +8,6 @@ import type { Db, EntryRow, Tables, TenantRow } from './schema.ts';
 import { indexNewEntries } from './search-index.ts';
 import { searchTextOf } from './search-terms.ts';
 import { changeTenant } from './tenants.ts';
-import { upsert } from './upsert.ts';
 import { currentOf, historyColumns, readHistory, withObservation, type History, type Version } from './versions.ts';
 
 /** What backends should hear at once, rather than in the next round. */
@@ -70,7 +70,11 @@ export function writeEntries(db: Db, observed: ObservedEntry[], maxVersions: num
   const keys = [...byKey.keys()].sort();
 
   return changeTenant(db, dataid, horizon.nowMs, async (transaction, tenant) => {
-    const found = await transaction.selectFrom('catalog_entries').selectAll().where('key', 'in', keys).execute();
+    const found = await transaction
+      .selectFrom('catalog_entries')
+      .selectAll()
+      .where(isAmong(transaction, 'key', keys))
+      .execute();
     const stored = new Map(found.map((row) => [row.key, row]));
 
     const news: News = { live: [], retired: [] };
@@ -86,7 +90,7 @@ export function writeEntries(db: Db, observed: ObservedEntry[], maxVersions: num
     const rows = changes.map(({ row }) => row);
     tenant.entries += keys.length - stored.size;
     tenant.oldest_seen_ms = Math.min(tenant.oldest_seen_ms, ...rows.map((row) => row.last_seen_ms));
-    await upsert(transaction, 'catalog_entries', rows);
+    await upsert(transaction, 'catalog_entries', ['key'], rows);
     await updateConflicts(transaction, dataid, changes);
     await recordServices(transaction, dataid, observed);
     await indexNewEntries(transaction, tenant);
