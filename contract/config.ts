@@ -1,5 +1,6 @@
 /** A collector's config, once its files are merged. Durations are read as milliseconds, sizes as bytes. */
 import { z } from 'zod';
+import { alarmConfigSchema } from './alarm.ts';
 import { backendSchema } from './backend.ts';
 import { catalogSchema, storeSchema } from './catalog-config.ts';
 import { metadataConfigSchema } from './metadata-config.ts';
@@ -75,6 +76,7 @@ export const configSchema = z.strictObject({
   catalog: catalogSchema.prefault({}).describe('The lasting record of every entry.'),
   stream: streamSchema.prefault({}).describe('The engine that runs `rollups` and `deltas: cumulative`.'),
   rollups: z.array(rollupSchema).default([]).describe('Roll-up rules; across files they merge by `dataid` and `name`.'),
+  alarms: alarmConfigSchema.prefault({}).describe('Where alarms go, and how often they are tested.'),
   version: z.int().min(1).max(POLICY_FORMAT).optional().describe("Format of the operator's file; set by the operator."),
   revision: z.int().min(0).optional().describe("Revision of the operator's file; set by the operator."),
 });

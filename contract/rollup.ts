@@ -1,5 +1,6 @@
 /** One entry of a collector's `rollups` and, in camelCase, the spec of a `MetricRollupRule`. */
 import { z } from 'zod';
+import { alarmsSchema } from './alarm.ts';
 import { dataId, glob } from './values.ts';
 
 export const ROLLUP_FUNCTIONS = [
@@ -82,6 +83,7 @@ export const rollupFields = z.strictObject({
     .min(1)
     .optional()
     .describe('Most active series; it can only lower `stream.max_series_per_rule`.'),
+  alarms: alarmsSchema,
 });
 
 export type RollupRule = z.output<typeof rollupFields>;
@@ -121,8 +123,10 @@ function* problemsOf(rule: RollupRule): Generator<[path: string[], message: stri
   if (source === 'logs' && rule.value_from === undefined && !FUNCTIONS_WITHOUT_VALUE.includes(name)) {
     yield [['value_from'], `is required for function ${name}, since a log has no value of its own`];
   }
-  if (rule.export.length > 0 && (name === 'top' || name === 'records')) {
-    yield [['export'], `is not for function ${name}, which keeps records`];
+  for (const field of ['export', 'alarms'] as const) {
+    if (rule[field].length > 0 && (name === 'top' || name === 'records')) {
+      yield [[field], `is not for function ${name}, which keeps records`];
+    }
   }
 }
 
