@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { z } from 'zod';
 import { namespaceName, objectName } from '../contract/policy-kind.ts';
@@ -43,6 +44,10 @@ async function run(flags: Flags): Promise<void> {
     adminToken: adminTokenOf(flags),
     listen: listenAddress.parse(flags.listen),
   };
+  // Left alone, V8 trades memory for speed that the operator does not need, and doubles its size. Loading the
+  // Kubernetes client is enough to set that off, so this comes first.
+  setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--heap-growing-percent=30');
   await (await import('../operator/main.ts')).runOperator(options);
 }
 

@@ -6,7 +6,7 @@ import { bySeniority, chooseDefaults, settleClaims } from './claims.ts';
 import { cleansAfter } from './cleans.ts';
 import { sharedSettings } from './defaults.ts';
 import type { Ledger } from './ledger.ts';
-import { renderPolicyFile, type PolicyFile } from './policy-file.ts';
+import { renderPolicyFile, tenantsOf, type PolicyFile } from './policy-file.ts';
 import type { Policy } from './policy.ts';
 import type { Problem } from './resource.ts';
 import type { SecretLookup } from './tokens.ts';
@@ -49,7 +49,7 @@ export function plan(last: Records, seen: Observed): Plan {
   const policies = seen.policies.toSorted(bySeniority);
   const defaults = chooseDefaults(policies, seen.namespace, last.ledger.defaults);
   const claims = settleClaims(policies, last.ledger, defaults.spec);
-  const written = new Map(last.file.tenants.map((tenant) => [tenant.dataid, tenant]));
+  const written = tenantsOf(last.file);
   const { entries, outcomes } = new Admission({ ...seen, claims, defaults: defaults.spec, written });
 
   const shared = sharedSettings(defaults.spec);

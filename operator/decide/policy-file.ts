@@ -15,6 +15,10 @@ export interface PolicyFile extends SharedSettings {
 
 export const EMPTY_FILE: PolicyFile = { version: POLICY_FORMAT, revision: 0, tenants: [] };
 
+export function tenantsOf({ tenants }: PolicyFile): Map<number, Tenant> {
+  return new Map(tenants.map((tenant) => [tenant.dataid, tenant]));
+}
+
 /** JSON is YAML too, once the characters that YAML takes for line breaks or forbids are escaped. */
 export function flowYaml(value: unknown): string {
   const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;

@@ -145,7 +145,7 @@ describe("the ConfigMap's room", () => {
 
   it('is never exceeded, even with the largest defaults policy', () => {
     const ids = (count: number) => Array.from({ length: count }, (_, index) => 2 ** 31 - 1 - index);
-    const world = crowded([...'abcdefghijkl']).apply('ops/defaults', {
+    const world = crowded('abcdefghijkl'.split('')).apply('ops/defaults', {
       blockedDataIDs: ids(4096),
       dataIDLimits: ids(1024).map((dataID) => ({ dataID, maxUpdates: dataID })),
       dataIDOwners: ids(512).map((dataID) => ({ dataID, namespace: 'n'.repeat(63) })),
@@ -185,8 +185,8 @@ describe('any history of changes', () => {
     key.map((key) => (w) => w.secrets.delete(key)),
   );
 
-  it('keeps tenants apart, leaves no stale token, and comes to rest', () => {
-    fc.assert(
+  it('keeps tenants apart, leaves no stale token, and comes to rest', async () => {
+    await fc.assert(
       fc.property(fc.array(step, { maxLength: 20, size: 'max' }), (steps) => {
         const world = new World();
         const firstOwners = {};

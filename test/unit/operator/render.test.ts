@@ -50,10 +50,10 @@ describe('the policy file', () => {
     expect(tenants[0].bloom).toEqual({ capacity: 200_000, error_rate: 1e-7 });
   });
 
-  it('keeps any glob as the text that it is', () => {
+  it('keeps any glob as the text that it is', async () => {
     const awkward = fc.constantFrom('*', 'no', '1e3', 'null', '${HOME}', '"\n- a: b', '\u0085\u2028\ufeff\x7f\0', ' #');
     const glob = fc.oneof(awkward, fc.string({ unit: 'binary', minLength: 1, maxLength: 20 }));
-    fc.assert(
+    await fc.assert(
       fc.property(fc.array(glob, { minLength: 1 }), (dropMetrics) => {
         const { text } = new World().apply('a/p', { dataID: 1, dropMetrics }).reconcile();
         expect(parseLayer('policy.yaml', text).value.tenants).toEqual([{ dataid: 1, drop_metrics: dropMetrics }]);

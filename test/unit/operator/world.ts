@@ -16,7 +16,7 @@ export class World {
   #writes = 0;
 
   /** Creates or edits a policy. A `token` goes into a Secret of the same name. */
-  apply(key: string, { token, ...spec }, { annotations = undefined, status = undefined } = {}) {
+  apply(key: string, { token, ...spec }, { annotations, status } = {}) {
     const [namespace, name] = key.split('/');
     const created = { uid: `uid-${++this.#writes}`, creationTimestamp: new Date(this.#writes * 1000).toISOString() };
     const old = this.objects.get(key)?.metadata ?? { ...created, generation: 0 };
