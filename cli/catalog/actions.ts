@@ -1,4 +1,4 @@
-import { createWriteStream } from 'node:fs';
+import { createWriteStream, lstatSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
@@ -67,6 +67,9 @@ export async function exportEntries(options: Options & { format?: string; output
   const text = format(new CatalogClient(options).entryPages({ service }), service);
   if (output === undefined || output === '-') return print(text);
 
+  // A link, a pipe or a device is written through, never replaced.
+  if (lstatSync(output, { throwIfNoEntry: false })?.isFile() === false)
+    return pipeline(text, createWriteStream(output));
   // A failure halfway must not cost the export that is already there.
   const draft = `${output}.${process.pid}.tmp`;
   try {

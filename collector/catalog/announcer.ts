@@ -13,7 +13,7 @@ export type Announce = (dataid: number, live: Entry[], retired: Entry[]) => void
 
 /** Leaves the collector free for samples, and still sends a million entries in about a minute. */
 const ENTRIES_PER_MS = 20;
-const MAX_POLL_MS = 2000;
+const MAX_POLL_MS = 5000;
 
 /** Keeps every live entry present in its tenant's backends. */
 export class Announcer {
@@ -66,10 +66,12 @@ export class Announcer {
     const due = (await store.call('dueTenants', dueBeforeMs, store.horizon())).filter((id) => this.#tenants.has(id));
     for (const dataid of due) {
       const page = await store.call('claimPage', dataid, dueBeforeMs, store.horizon());
+      if (page === undefined) continue;
+      const live = JSON.parse(page.entriesJson) as Entry[];
       // A refused page stays claimed for a while, and is then due again.
-      if (page === undefined || !(await this.send(dataid, { live: page.entries, retired: [] }))) continue;
+      if (!(await this.send(dataid, { live, retired: [] }))) continue;
       await store.call('finishPage', dataid, page.after);
-      await sleep(page.entries.length / ENTRIES_PER_MS);
+      await sleep(live.length / ENTRIES_PER_MS);
     }
     return due.length > 0 ? 0 : pollMs;
   }

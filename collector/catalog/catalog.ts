@@ -14,7 +14,7 @@ import type { Horizon } from './store/horizon.ts';
 import type { TenantCounts } from './store/tenants.ts';
 import { sweep } from './sweep.ts';
 
-const COUNT_INTERVAL_MS = 2000;
+const COUNT_INTERVAL_MS = 5000;
 const MAX_PAUSE_MS = 3_600_000;
 const LOG_INTERVAL_MS = 60_000;
 const FLUSH_DEADLINE_MS = 5000;
@@ -95,6 +95,7 @@ export class Catalog {
     this.#dataids = [...tenants.keys()];
     this.#announcer.configure(tenants);
     if (isChanged) for (const loop of Object.values(this.#loops)) loop.wake();
+    else this.#loops.announce.wake();
   }
 
   /** Never waits. The entries must not be changed afterwards. */
@@ -193,6 +194,7 @@ export class Catalog {
 
   async #sweep(): Promise<number> {
     await sweep(this.#store);
+    this.#loops.count.wake();
     return Math.min(MAX_PAUSE_MS, this.config.catalog.retention / 4);
   }
 

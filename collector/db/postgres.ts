@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { Socket } from 'node:net';
 import { CompiledQuery, PostgresDialect, type DatabaseConnection, type Dialect } from 'kysely';
 import pg from 'pg';
 import type { PostgresLocation } from './location.ts';
@@ -9,6 +10,14 @@ const SESSION_SETTINGS = `set idle_in_transaction_session_timeout = '30s'; set s
 // Times in milliseconds and counts are bigint columns, and all fit a double.
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
+
+/** Longer than a statement may take or a connection stay idle, so the server is gone, as after a failover. */
+const MAX_SILENCE_MS = 70_000;
+
+function watchedSocket(): Socket {
+  const socket = new Socket();
+  return socket.setTimeout(MAX_SILENCE_MS, () => socket.destroy(new Error('PostgreSQL has stopped answering')));
+}
 
 async function prepareSession(connection: DatabaseConnection): Promise<void> {
   await connection.executeQuery(CompiledQuery.raw(SESSION_SETTINGS));
@@ -22,16 +31,13 @@ export function postgresDialect(location: PostgresLocation): Dialect {
         connectionString: 'url' in location ? location.url : readFileSync(location.urlFile, 'utf8').trim(),
         fallback_application_name: 'metricmeta',
         connectionTimeoutMillis: 5000,
-        query_timeout: 65_000,
-        keepAlive: true,
+        stream: watchedSocket,
         types,
       });
       // A broken connection also fails its query, which is where it is reported.
       this.on('error', () => {});
     }
   }
-  // Finds a missing file or a malformed URL now, since the pool does not expect its client to throw.
-  new Client();
   const pool = new pg.Pool({ Client, max: 4, idleTimeoutMillis: 60_000, connectionTimeoutMillis: 10_000 });
   pool.on('error', () => {});
   return new PostgresDialect({ pool, onCreateConnection: prepareSession });

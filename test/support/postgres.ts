@@ -1,5 +1,5 @@
-import { execFileSync } from 'node:child_process';
-import { chownSync, cpSync, existsSync, mkdtempSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { chownSync, mkdtempSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import pg from 'pg';
@@ -12,24 +12,24 @@ function isOpenToAll(path: string): boolean {
   return (statSync(path).mode & 0o001) !== 0 && (path === dirname(path) || isOpenToAll(dirname(path)));
 }
 
-/** The folder of PostgreSQL's programs. An installation under root's home is copied to where `nobody` can run it. */
-function programsFor(user, dir: string): string {
-  const programs = dirname(realpathSync(tool('postgres')));
-  if (user.uid === undefined || isOpenToAll(programs)) return programs;
-  for (const part of ['bin', 'lib', 'share']) {
-    const from = join(programs, '..', part);
-    if (existsSync(from)) cpSync(from, join(dir, part), { recursive: true, verbatimSymlinks: true });
-  }
-  return join(dir, 'bin');
+/**
+ * PostgreSQL refuses to run as root, so for root it runs as `nobody`. An installation under root's home is closed to
+ * `nobody` and cannot be moved; there a user namespace gives root that name.
+ */
+function wayToRun(programs: string) {
+  if (process.getuid?.() !== 0) return { wrapper: [], user: {} };
+  if (isOpenToAll(programs)) return { wrapper: [], user: { uid: NOBODY, gid: NOBODY } };
+  const options = ['--user', `--map-user=${NOBODY}`, `--map-group=${NOBODY}`];
+  if (spawnSync('unshare', [...options, 'true']).status === 0) return { wrapper: ['unshare', ...options], user: {} };
+  throw new Error(`only root can reach ${programs}; run "make clean", and set METRICMETA_CACHE to /opt/metricmeta`);
 }
 
 /** A real PostgreSQL server on a free port. Its files go when it is removed, or when this process exits. */
 export class Postgres {
+  readonly #programs = dirname(realpathSync(tool('postgres')));
+  readonly #way = wayToRun(this.#programs);
   // Not a scratch folder, as those are closed to other users.
   readonly #dir = mkdtempSync(join(tmpdir(), 'metricmeta-postgres-'));
-  // PostgreSQL refuses to run as root.
-  readonly #user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
-  #programs!: string;
   #settings: string[] = [];
   #databases = 0;
   port!: number;
@@ -39,12 +39,11 @@ export class Postgres {
   static async start({ durable = false } = {}) {
     const server = new Postgres();
     process.on('exit', () => server.#removeFiles());
-    if (server.#user.uid !== undefined) chownSync(server.#dir, NOBODY, NOBODY);
-    server.#programs = programsFor(server.#user, server.#dir);
+    if (server.#way.user.uid !== undefined) chownSync(server.#dir, NOBODY, NOBODY);
     server.#settings = ['listen_addresses=127.0.0.1', 'unix_socket_directories=', `fsync=${durable}`];
     server.port = await freePort();
     const options = ['--username=metricmeta', '--auth=trust', '--encoding=UTF8', '--locale=C', '--no-sync'];
-    execFileSync(join(server.#programs, 'initdb'), [...options, 'data'], { ...server.#user, cwd: server.#dir });
+    execFileSync(...server.#command('initdb', [...options, 'data']));
     await server.resume();
     return server;
   }
@@ -77,9 +76,7 @@ export class Postgres {
 
   async resume() {
     const args = ['-D', 'data', '-p', String(this.port), ...this.#settings.flatMap((setting) => ['-c', setting])];
-    // On a Mac the server refuses to start without a valid locale.
-    const options = { ...this.#user, cwd: this.#dir, env: { ...process.env, LC_ALL: 'C' } };
-    this.process = new Process(join(this.#programs, 'postgres'), args, options);
+    this.process = new Process(...this.#command('postgres', args));
     await eventually(() => this.query('select 1'), 60_000).catch((error) => {
       throw new Error(`PostgreSQL did not start:\n${this.process.output}`, { cause: error });
     });
@@ -88,6 +85,12 @@ export class Postgres {
   async remove() {
     await this.stop();
     this.#removeFiles();
+  }
+
+  #command(program: string, args: string[]) {
+    const [command, ...rest] = [...this.#way.wrapper, join(this.#programs, program), ...args];
+    // On a Mac the server refuses to start without a valid locale.
+    return [command, rest, { ...this.#way.user, cwd: this.#dir, env: { ...process.env, LC_ALL: 'C' } }] as const;
   }
 
   #removeFiles() {

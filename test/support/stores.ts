@@ -10,7 +10,7 @@ import { scratchDir } from './scratch.ts';
 export function bothStores() {
   let server: Postgres;
   beforeAll(async () => void (server = await Postgres.start()));
-  afterAll(() => server.remove());
+  afterAll(() => server?.remove());
   const config = (store) => ({ store: storeSchema.parse(store), data_dir: scratchDir('data') });
   const sqlite = { engine: 'sqlite', create: async () => config({}) };
   const postgres = {

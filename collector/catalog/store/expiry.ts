@@ -79,7 +79,7 @@ export async function compactSegment(db: Db, segment: Segment, { nowMs }: Horizo
     const inSegment = positionsBetween(dataid, start, stop);
     const survivors = transaction.selectFrom('catalog_entries').where(inSegment);
     const { count } = await survivors.select(sql<number>`count(*)`.as('count')).executeTakeFirstOrThrow();
-    if (count >= (stop - start) * MIN_OCCUPANCY) return;
+    if (count >= (stop - start) * MIN_OCCUPANCY || !(await dropSegment(transaction, segment))) return;
 
     await sql`
       update catalog_entries set position = ${tenant.next_position - 1} + moved.rank
@@ -87,7 +87,6 @@ export async function compactSegment(db: Db, segment: Segment, { nowMs }: Horizo
       where catalog_entries.key = moved.key
     `.execute(transaction);
     tenant.next_position += count;
-    await dropSegment(transaction, segment);
     await indexNewEntries(transaction, tenant);
   });
 }

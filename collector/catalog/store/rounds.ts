@@ -3,7 +3,6 @@
  * and a round goes on when the collector that began it is gone.
  */
 import { sql, type RawBuilder, type SqlBool } from 'kysely';
-import type { Entry } from '../../metadata/entry.ts';
 import type { Horizon } from './horizon.ts';
 import { keyOf, keysUnder } from './keys.ts';
 import type { Db } from './schema.ts';
@@ -13,7 +12,8 @@ const ENTRIES_PER_PAGE = 1000;
 const CLAIM_MS = 15_000;
 
 export interface RoundPage {
-  entries: Entry[];
+  /** An array of Entry, as text, which crosses threads several times faster than objects do. */
+  entriesJson: string;
   /** To be handed to `finishPage`; empty on a round's last page. */
   after: string;
 }
@@ -57,7 +57,7 @@ export async function claimPage(
     .limit(ENTRIES_PER_PAGE)
     .execute();
   return {
-    entries: rows.flatMap(({ entry }) => (entry === null ? [] : [JSON.parse(entry) as Entry])),
+    entriesJson: `[${rows.flatMap(({ entry }) => entry ?? []).join()}]`,
     after: rows[ENTRIES_PER_PAGE - 1]?.key.slice(prefix.length) ?? '',
   };
 }

@@ -54,14 +54,17 @@ export async function indexNewEntries(db: Db, tenant: TenantRow): Promise<void> 
   }
 }
 
-export async function dropSegment(db: Db, { dataid, start }: Segment): Promise<void> {
-  await db.deleteFrom('catalog_segments').where('dataid', '=', dataid).where('start', '=', start).execute();
+/** False if it was gone already. */
+export async function dropSegment(db: Db, { dataid, start, stop }: Segment): Promise<boolean> {
+  const segment = db.deleteFrom('catalog_segments').where((row) => row.and({ dataid, start, stop }));
+  if ((await segment.executeTakeFirstOrThrow()).numDeletedRows === 0n) return false;
   await db
     .deleteFrom('catalog_postings')
     .where('dataid', '=', dataid)
     .where('slot', '>=', slotOf(start, 0))
     .where('slot', '<', slotOf(start, BUCKETS))
     .execute();
+  return true;
 }
 
 export function segmentsBetween(db: Db, dataid: number, from: number, to: number): Promise<Segment[]> {

@@ -27,7 +27,7 @@ export function searchTextOf({ metric, name, description }: Entry): string {
 
 /** The words and "quoted phrases" of a query, each of which must be part of an entry's search text. */
 export function wordsOf(query: string): string[] {
-  return [...fold(query).matchAll(/"([^"]+)"|\S+/g)].map(([word, phrase]) => phrase ?? word);
+  return [...new Set(Array.from(fold(query).matchAll(/"([^"]+)"|\S+/g), ([word, phrase]) => phrase ?? word))];
 }
 
 const SEED = 0x811c9dc5;

@@ -16,6 +16,12 @@ async function start(settings) {
   return server;
 }
 
+/** The reload spares the test a wait for the next poll. */
+function putClockForward(server, ms) {
+  server.aheadMs = ms;
+  server.configure({});
+}
+
 const numbered = (count, fields = {}) =>
   Array.from({ length: count }, (_, at) => observed({ metric: `m${at}`, ...fields }));
 const liveOf = (...servers) => servers.flatMap(({ announced }) => announced.flatMap(({ live }) => live));
@@ -39,7 +45,7 @@ describe.each(stores)('announcements from $engine', ({ create }) => {
     const silent = observed({ observedAtMs: Date.now() - 27 * 60 * MINUTE_MS });
     await server.write([...numbered(2100), silent, observed({ metric: 'debug_x' }), observed({ dataid: 1002 })]);
     server.announced = [];
-    server.aheadMs = 4 * MINUTE_MS;
+    putClockForward(server, 4 * MINUTE_MS);
     await eventually(() => expect(liveOf(server)).toHaveLength(2100));
     expect(liveOf(server).every(({ metric }) => metric.startsWith('m'))).toBe(true);
   });
@@ -55,7 +61,7 @@ describe.each(stores)('announcements from $engine', ({ create }) => {
     server.onAnnounce = () => Promise.reject(new Error('the spool is full'));
     await eventually(() => expect(server.log.join()).toContain('the spool is full'));
     server.onAnnounce = accept;
-    server.aheadMs = MINUTE_MS / 2;
+    putClockForward(server, MINUTE_MS / 2);
     await eventually(() => expect(liveOf(server)).toHaveLength(1));
   });
 });
@@ -76,7 +82,10 @@ describe('collectors that share PostgreSQL', () => {
     expect([entries.length, new Set(entries.map(({ __unit }) => __unit))]).toEqual([4500, new Set(['s'])]);
     expect(await servers[2].get('catalog/summary')).toMatchObject({ entries: 4500, conflicts: 0 });
 
-    for (const server of servers) Object.assign(server, { announced: [], aheadMs: 5 * MINUTE_MS });
+    for (const server of servers) {
+      server.announced = [];
+      putClockForward(server, 5 * MINUTE_MS);
+    }
     await eventually(() => expect(new Set(liveOf(...servers).map(({ metric }) => metric)).size).toBe(4500));
     expect(liveOf(...servers)).toHaveLength(4500);
     expect(servers.flatMap(({ log }) => log)).toEqual([]);

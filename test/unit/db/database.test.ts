@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { isAmong, upsert } from '../../../collector/db/bulk.ts';
 import { Database } from '../../../collector/db/database.ts';
 import { locate } from '../../../collector/db/location.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -32,6 +33,20 @@ describe.each(stores)('a database in $engine', ({ create }) => {
     await (await made.open()).insertInto('notes').values(rows).execute();
     const read = (await notes(made)).map(({ name, at_ms, body }) => [name, at_ms, ...body]);
     expect(read).toEqual(['B', '_', 'a'].map((name) => [name, 2 ** 45, 0, 255]));
+  });
+
+  it('inserts or replaces more rows in one statement than it could have parameters', async () => {
+    const db = await database(await newLocation(), [createNotes]).open();
+    const rows = Array.from({ length: 40_000 }, (_, at) => ({ name: `"{${at},'\\`, at_ms: 2 ** 45 + at }));
+    await upsert(db, 'notes', ['name'], rows);
+    await upsert(db, 'notes', ['name'], [{ name: rows[0].name, at_ms: null }]);
+    const names = rows.slice(0, 2).map(({ name }) => name);
+    const found = db
+      .selectFrom('notes')
+      .select('at_ms')
+      .where(isAmong(db, 'name', names))
+      .orderBy('name');
+    expect(await found.execute()).toEqual([{ at_ms: null }, { at_ms: 2 ** 45 + 1 }]);
   });
 
   it('runs only the migrations that are new', async () => {
