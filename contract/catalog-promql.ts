@@ -1,5 +1,5 @@
 /** The PromQL that suits an entry's semantics, for the page and the command line. */
-import type { CatalogEntry } from './catalog.ts';
+import type { CatalogEntry, CatalogSummary } from './catalog.ts';
 
 export interface SuggestedQuery {
   title: string;
@@ -12,22 +12,32 @@ const EXTREMES = { min: 'Lowest', max: 'Highest', avg: 'Average' };
 // JSON's escapes are all valid in a PromQL string.
 const quoted = (text: string | number): string => JSON.stringify(String(text));
 
-function selector(metric: string, labels: Record<string, string | number>): string {
-  const matchers = Object.entries(labels).map(([label, value]) => `${label}=${quoted(value)}`);
-  if (PLAIN_NAME.test(metric)) return `${metric}{${matchers.join(', ')}}`;
-  return `{${[quoted(metric), ...matchers].join(', ')}}`;
-}
+type Naming = CatalogSummary['naming'];
 
 /** Labels that the entry lacks are matched as empty, or other services' series would be mixed in. */
-function seriesOf({ dataid, service_name, scope_name }: CatalogEntry, metric: string): string {
-  return selector(metric, { dataid, service_name, scope_name });
+function matchersOf(
+  { dataid, service_name: service, scope_name: scope, __metric }: CatalogEntry,
+  naming: Naming,
+): string[] {
+  // Prometheus naming applies to OTLP alone. An entry does not tell its protocol, but SDKs always name a scope.
+  if (naming === 'prometheus' && (scope !== '' || __metric === 'target_info')) {
+    const job = `(.+/)?${service.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}`;
+    return [`dataid=${quoted(dataid)}`, `job=~${quoted(job)}`, `otel_scope_name=${quoted(scope)}`];
+  }
+  return [`dataid=${quoted(dataid)}`, `service_name=${quoted(service)}`, `scope_name=${quoted(scope)}`];
 }
 
-function queriesOfCounter(entry: CatalogEntry): SuggestedQuery[] {
+function selector(metric: string, matchers: string[]): string {
+  return PLAIN_NAME.test(metric)
+    ? `${metric}{${matchers.join(', ')}}`
+    : `{${[quoted(metric), ...matchers].join(', ')}}`;
+}
+
+function queriesOfCounter(entry: CatalogEntry, matchers: string[]): SuggestedQuery[] {
   const { __metric: metric, __original_type: original } = entry;
   // Each delta stands alone: rate() would take every fall for a restart.
   const growth = (name: string, range = '5m', cumulative = 'rate'): string =>
-    `${entry.__temporality === 'delta' ? 'sum_over_time' : cumulative}(${seriesOf(entry, name)}[${range}])`;
+    `${entry.__temporality === 'delta' ? 'sum_over_time' : cumulative}(${selector(name, matchers)}[${range}])`;
   const hasParts = original === 'histogram' || original === 'summary' || original === 'avg';
 
   if (original === 'histogram' && metric.endsWith('_bucket')) {
@@ -45,9 +55,9 @@ function queriesOfCounter(entry: CatalogEntry): SuggestedQuery[] {
   ];
 }
 
-function queriesOfReading(entry: CatalogEntry): SuggestedQuery[] {
+function queriesOfReading(entry: CatalogEntry, matchers: string[]): SuggestedQuery[] {
   const { __usage: usage } = entry;
-  const series = seriesOf(entry, entry.__metric);
+  const series = selector(entry.__metric, matchers);
   if (usage === 'min' || usage === 'max' || usage === 'avg') {
     return [{ title: `${EXTREMES[usage]} in 5 minutes`, promql: `${usage}(${usage}_over_time(${series}[5m]))` }];
   }
@@ -59,6 +69,7 @@ function queriesOfReading(entry: CatalogEntry): SuggestedQuery[] {
   ];
 }
 
-export function suggestedQueries(entry: CatalogEntry): SuggestedQuery[] {
-  return entry.__type === 'counter' ? queriesOfCounter(entry) : queriesOfReading(entry);
+export function suggestedQueries(entry: CatalogEntry, naming: Naming): SuggestedQuery[] {
+  const matchers = matchersOf(entry, naming);
+  return entry.__type === 'counter' ? queriesOfCounter(entry, matchers) : queriesOfReading(entry, matchers);
 }

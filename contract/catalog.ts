@@ -52,8 +52,8 @@ export const entrySchema = z
     __original_type: z.enum(['sum', 'gauge', 'histogram', 'summary', 'counter', 'avg', 'unknown']),
     __type: outputType.describe('The type of this output series.'),
     __usage: z.enum(['sum', 'min', 'max', 'avg', 'last']).nullable().describe('How its points combine.'),
-    service_name: z.string().describe("The samples' `service_name` label; empty without one."),
-    scope_name: z.string().describe("The samples' `scope_name` label; empty without one."),
+    service_name: z.string().describe('The service that sends it; empty without one.'),
+    scope_name: z.string().describe('The instrumentation scope; empty without one.'),
     first_seen: time,
     last_seen: time.describe("May lag by the collector's `full_report_interval`."),
   })
@@ -84,6 +84,7 @@ export const summarySchema = z.object({
   entries: z.int(),
   conflicts: z.int(),
   services: z.array(z.string()).describe('The first 10,000 service names.'),
+  naming: z.enum(['plain', 'prometheus']).describe("How the DataID's OTLP metrics become series."),
   last_seen_lag_ms: z.int().describe('How far `last_seen` may lag.'),
   conflict_window_ms: z.int().describe('How long an entry may go unseen and still be in a conflict.'),
 });

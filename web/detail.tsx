@@ -104,7 +104,7 @@ export function Detail({ place, summary }: { place: Place; summary: CatalogSumma
           <Elsewhere entry={entry} place={place} />
           <section>
             <h2>PromQL</h2>
-            {suggestedQueries(entry).map(({ title, promql }) => (
+            {suggestedQueries(entry, summary.naming).map(({ title, promql }) => (
               <Snippet title={title} text={promql} />
             ))}
           </section>

@@ -47,7 +47,8 @@ export async function show(metric: string, options: Options): Promise<void> {
     throw new Error(`no entry has the output name ${JSON.stringify(metric)}${advice}`);
   }
   const [versions, conflicts] = await Promise.all([client.versions(filter), client.conflicts({ metric })]);
-  await print(options.json ? asJson({ entries, versions, conflicts }) : metricView(entries, versions, conflicts));
+  if (options.json) await print(asJson({ entries, versions, conflicts }));
+  else await print(metricView(entries, versions, conflicts, await client.summary()));
 }
 
 export async function conflicts(options: Options): Promise<void> {

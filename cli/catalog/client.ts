@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { CatalogEntry, CatalogFilter, CatalogVersion, Conflict } from '../../contract/catalog.ts';
+import type { CatalogEntry, CatalogFilter, CatalogSummary, CatalogVersion, Conflict } from '../../contract/catalog.ts';
 
 const PAGE_SIZE = 1000;
 const TIMEOUT_MS = 30_000;
@@ -46,6 +46,10 @@ export class CatalogClient {
 
   async conflicts(filter: Pick<CatalogFilter, 'metric'> = {}): Promise<Conflict[]> {
     return (await Array.fromAsync(this.#pages<Conflict>('/conflicts', 'conflicts', filter))).flat();
+  }
+
+  async summary(): Promise<CatalogSummary> {
+    return (await this.#get('/api/v1/catalog/summary')) as CatalogSummary;
   }
 
   async *#pages<Item>(route: string, field: string, query: Record<string, string | number>): AsyncGenerator<Item[]> {

@@ -1,7 +1,7 @@
 /** The catalog as people read it in a terminal. */
 import type { FieldChange } from '../../contract/catalog-changes.ts';
 import { suggestedQueries } from '../../contract/catalog-promql.ts';
-import type { CatalogEntry, CatalogVersion, Conflict } from '../../contract/catalog.ts';
+import type { CatalogEntry, CatalogSummary, CatalogVersion, Conflict } from '../../contract/catalog.ts';
 import { identityOf, type Difference } from './diff.ts';
 import { printable, table } from './terminal.ts';
 
@@ -26,7 +26,7 @@ export function entriesView(entries: CatalogEntry[], maxWidth: number | undefine
   return table([['METRIC', 'SERVICE', 'SCOPE', 'TYPE', 'UNIT', 'DESCRIPTION'], ...rows], { maxWidth });
 }
 
-function entryView(entry: CatalogEntry, versions: CatalogVersion[]): string {
+function entryView(entry: CatalogEntry, versions: CatalogVersion[], { naming }: CatalogSummary): string {
   const facts = [
     ['Service', entry.service_name],
     ['Scope', entry.scope_name],
@@ -39,15 +39,20 @@ function entryView(entry: CatalogEntry, versions: CatalogVersion[]): string {
     ['First seen', timeOf(entry.first_seen)],
     ['Last seen', timeOf(entry.last_seen)],
   ];
-  const queries = suggestedQueries(entry).map(({ title, promql }) => [title, promql]);
+  const queries = suggestedQueries(entry, naming).map(({ title, promql }) => [title, promql]);
   const changes = versions.flatMap((it) => it.changes.map((change) => [timeOf(it.first_seen), describe(change)]));
   const history = changes.length === 0 ? '' : `  History\n${table(changes, { indent: '    ' })}`;
   return `${printable(entry.__metric)}\n${table(facts, INDENTED)}  PromQL\n${table(queries, { indent: '    ' })}${history}`;
 }
 
-export function metricView(entries: CatalogEntry[], versions: CatalogVersion[], conflicts: Conflict[]): string {
+export function metricView(
+  entries: CatalogEntry[],
+  versions: CatalogVersion[],
+  conflicts: Conflict[],
+  summary: CatalogSummary,
+): string {
   const versionsOf = Map.groupBy(versions, identityOf);
-  const views = entries.map((entry) => entryView(entry, versionsOf.get(identityOf(entry)) ?? []));
+  const views = entries.map((entry) => entryView(entry, versionsOf.get(identityOf(entry)) ?? [], summary));
   return [...views, ...conflicts.map(conflictView)].join('\n');
 }
 

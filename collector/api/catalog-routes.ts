@@ -53,6 +53,7 @@ export function catalogRoutes(catalog: Catalog): ReadRoute[] {
       handle: async (dataid) => ({
         dataid,
         ...(await catalog.read((call, horizon) => call('summarize', dataid, horizon))),
+        naming: catalog.config.tenants.find((tenant) => tenant.dataid === dataid)?.naming ?? 'plain',
         last_seen_lag_ms: catalog.config.metric_metadata.full_report_interval,
         conflict_window_ms: catalog.config.catalog.conflict_window,
       }),

@@ -113,7 +113,10 @@ describe('a collector', () => {
 
 describe('in Prometheus', () => {
   const manual = readFileSync(join(ROOT, 'docs/catalog.md'), 'utf8');
-  const [WITH_UNIT, MIXED_UNITS] = Array.from(manual.matchAll(/```promql\n(.*?)```/gs), ([, query]) => query);
+  const [WITH_UNIT, WITH_UNIT_BY_JOB, MIXED_UNITS] = Array.from(
+    manual.matchAll(/```promql\n(.*?)```/gs),
+    ([, query]) => query,
+  );
   let prometheus;
   beforeAll(async () => {
     prometheus = await startPrometheus({ args: ['--enable-feature=native-histograms'] });
@@ -146,6 +149,18 @@ describe('in Prometheus', () => {
     await eventually(async () =>
       expect(await prometheus.query(`timestamp(metricmeta_info{metric="queue_wait"}) > ${sinceSec}`)).toHaveLength(2),
     );
+  });
+
+  it('the suggested and documented queries follow Prometheus naming', async () => {
+    const collector = await start({ ...backend(), tenants: [tenant(1001, { naming: 'prometheus' })] });
+    const options = { service: 'cart (eu)', resource: { 'service.namespace': 'shop' } };
+    await pushMetrics(collector, [gauge('queue.wait', [point(2, Date.now())], { unit: 's' })], options);
+    const [entry] = await entriesOf(collector, 1, 'q=queue');
+    const [{ promql }] = suggestedQueries(entry, (await read(collector, 'catalog/summary')).naming);
+    await eventually(async () => {
+      expect(await prometheus.query(promql)).toHaveLength(1);
+      expect(await prometheus.query(WITH_UNIT_BY_JOB)).toMatchObject([{ metric: { unit: 's' } }]);
+    });
   });
 
   it('the suggested queries give the right numbers, for deltas and for running totals', async () => {
@@ -199,7 +214,7 @@ describe('in Prometheus', () => {
       time_sum: 1.5,
     };
     for (const entry of await entriesOf(collector, 2 * Object.keys(want).length)) {
-      const [first, ...others] = suggestedQueries(entry);
+      const [first, ...others] = suggestedQueries(entry, 'plain');
       await eventually(async () => {
         const values = (await prometheus.query(first.promql, nowMs)).map(({ value }) => Number(value[1]));
         expect(values, first.promql).toEqual([expect.closeTo(want[entry.__metric], 2)]);
