@@ -65,6 +65,11 @@ export class Services {
     metadata.start();
   }
 
+  /** The config in force now. */
+  get config(): Config {
+    return this.#config;
+  }
+
   /** The steps that can fail come first, so that a config is applied whole or not at all. */
   configure(config: Config): void {
     const settings = effectiveSettings(config);
