@@ -1,0 +1,62 @@
+import * as fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { FLOAT_COLUMNS, ID_COLUMNS } from '../../../collector/batch/batch.ts';
+import { formatBound, METRIC_NAMES, normalise, normaliseAscii } from '../../../collector/batch/naming.ts';
+import { ByteWriter } from '../../../collector/wire/byte-writer.ts';
+import { bytesOf } from '../../../collector/wire/bytes.ts';
+import { anyGlob } from '../../../contract/globs.ts';
+import { buildBatch } from '../../support/convert.ts';
+
+it.each([
+  ['a..b--c', 'a_b_c'],
+  ['.a.b.', 'a_b'],
+  ['a_.b', 'a__b'],
+  ['ns:x/y', 'ns:x_y'],
+  ['请求.耗时(ms)', '请求_耗时_ms'],
+  ['%%%', ''],
+])('normalises %s to %s', (name, normal) => expect(normalise(name, METRIC_NAMES)).toBe(normal));
+
+it('normalises bytes as it does strings', async () => {
+  const out = new ByteWriter();
+  const property = fc.property(fc.string({ unit: fc.constantFrom(...'ab_:.- 9é'.split('')) }), (name) => {
+    const source = bytesOf(Buffer.from(name));
+    const normal = normalise(name, METRIC_NAMES);
+    const isUsual = normaliseAscii(source, 0, source.bytes.length, METRIC_NAMES, out);
+    expect(isUsual).toBe(!/^\d|é/.test(normal));
+    if (isUsual) expect(out.written.toString()).toBe(normal);
+  });
+  await fc.assert(property, { numRuns: 1000 });
+});
+
+it('writes a bound in the shortest plain decimal that reads back the same', async () => {
+  expect([1, 0.005, 1e-7, -1.5e-7, 2.5e6, 1e21, -0, Infinity].map(formatBound)).toEqual([
+    '1',
+    '0.005',
+    '0.0000001',
+    '-0.00000015',
+    '2500000',
+    '1000000000000000000000',
+    '0',
+    '+Inf',
+  ]);
+  const property = fc.property(fc.double({ noNaN: true, noDefaultInfinity: true }), (bound) => {
+    expect(formatBound(bound)).toMatch(/^-?\d+(\.\d*[1-9])?$/);
+    expect(Number(formatBound(bound))).toBe(bound + 0);
+  });
+  await fc.assert(property, { numRuns: 1000 });
+});
+
+it('matches globs as the equivalent regular expression does', async () => {
+  const word = (letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 7 });
+  const property = fc.property(word(['a', '😀', '*', '?']), word(['a', '😀', '*']), (glob, name) => {
+    expect(anyGlob([glob])(name)).toBe(
+      new RegExp(`^${glob.replaceAll('?', '.').replaceAll('*', '.*')}$`, 'u').test(name),
+    );
+  });
+  await fc.assert(property, { numRuns: 2000 });
+});
+
+it('decodes columns in the order in which they are stored', () => {
+  const columns = [...FLOAT_COLUMNS, ...ID_COLUMNS];
+  expect(Object.keys(buildBatch(() => {}).batch).slice(0, columns.length)).toEqual(columns);
+});
