@@ -18,7 +18,7 @@ demo: build ## Show the whole product on a local API server and Prometheus
 	node examples/demo/main.ts
 
 test: lint build ## Lint, type-check and run every test; ONLY=path narrows the tests
-	@scripts/tools.sh $(CLUSTER_TOOLS) prometheus prometheus-current postgres go
+	@scripts/tools.sh $(CLUSTER_TOOLS) prometheus prometheus-current postgres go alertmanager
 	@scripts/browser.sh
 	vitest run $(ONLY)
 
@@ -41,6 +41,10 @@ format: $(DEPENDENCIES) ## Format all files
 bench: build ## Measure beside vmagent (from PATH or VMAGENT); ONLY=name picks a benchmark
 	@scripts/tools.sh $(CLUSTER_TOOLS) postgres
 	node test/bench/main.ts $(ONLY)
+
+interop: build ## Send from other languages' SDKs and clients, and vmagent (from PATH or VMAGENT)
+	@scripts/tools.sh go
+	vitest run --config test/interop/vitest.config.ts $(ONLY)
 
 clean: ## Remove build output and links to tools; the tool cache stays
 	rm -rf dist .tools

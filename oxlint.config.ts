@@ -4,7 +4,7 @@ import { defineConfig } from 'oxlint';
 const COLLECTOR_LAYERS = [
   ['receivers', 'api', 'servers'],
   ['ingest', 'forward', 'stream', 'catalog', 'outlets'],
-  ['spool', 'db', 'tenants'],
+  ['spool', 'db', 'tenants', 'outbound'],
   ['batch', 'config'],
   ['metadata', 'wire'],
 ];
@@ -39,6 +39,7 @@ export default defineConfig({
   ignorePatterns: ['dist'],
   rules: {
     eqeqeq: 'error',
+    'no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
     'prefer-const': 'error',
     'no-nested-ternary': 'error',
     'import/no-cycle': 'error',
@@ -49,6 +50,15 @@ export default defineConfig({
     {
       files: ['cli/**', 'collector/**', 'contract/**', 'operator/**', 'web/**'],
       rules: { 'typescript/explicit-function-return-type': ['error', { allowExpressions: true }] },
+    },
+    {
+      // These judge by types, which tests leave to inference.
+      files: ['test/**'],
+      rules: {
+        'typescript/no-base-to-string': 'off',
+        'typescript/restrict-template-expressions': 'off',
+        'typescript/unbound-method': 'off',
+      },
     },
     forbid('contract', outInto('collector', 'operator', 'cli', 'web'), 'The contract depends on neither program.'),
     forbid('operator', outInto('collector', 'cli', 'web'), 'The operator shares only the contract.'),

@@ -1,5 +1,6 @@
 /** The admin port's messages, which the operator exchanges with each collector. Times are ISO 8601. */
 import { z } from 'zod';
+import type { RollupStatus } from './rollup-answers.ts';
 import { dataId } from './values.ts';
 
 const requestToken = z.string().min(1).max(1024);
@@ -41,6 +42,9 @@ export interface TenantStatus {
   /** Present while `limits.active_series` is set. */
   series?: SeriesStatus;
   last_refusal?: Refusal;
+  /** One for each of the DataID's rules, and one named `:deltas` with `deltas: cumulative`. */
+  rollups?: RollupStatus[];
+  alarm_problems?: { rule: string; alarm: string; reason: string; message: string }[];
   /** Present while the catalog is on. */
   catalog?: { entries: number; conflicts: number };
 }

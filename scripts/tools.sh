@@ -6,6 +6,7 @@ set -euo pipefail
 links="$(cd "$(dirname "$0")/.." && pwd)/.tools/bin"
 cache="${METRICMETA_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/metricmeta}"
 prometheus_module=github.com/prometheus/prometheus@v0.316.0
+alertmanager_module=github.com/prometheus/alertmanager@v0.35.0
 
 # Sets the conda package, the oldest version that will do, and the arguments that print a version.
 describe() {
@@ -63,11 +64,31 @@ build_current_prometheus() {
   ln -sf "$prefix/promtool" "$links/promtool"
 }
 
+# conda-forge has no Alertmanager. Its module lacks the built web page that it embeds, so a blank one stands in.
+build_alertmanager() {
+  local prefix="$cache/${alertmanager_module##*/}" go source
+  if [ ! -x "$prefix/alertmanager" ]; then
+    go=$(locate go)
+    echo "Building $alertmanager_module into $prefix; this takes a few minutes, once" >&2
+    rm -rf "$prefix" && mkdir -p "$prefix"
+    source=$(cd "$prefix" && "$go" mod download -json "$alertmanager_module" | sed -n 's/.*"Dir": "\(.*\)",/\1/p')
+    cp -R "$source" "$prefix/source" && chmod -R u+w "$prefix/source"
+    mkdir "$prefix/source/ui/app/dist" && touch "$prefix/source/ui/app/dist/index.html"
+    (cd "$prefix/source" && CGO_ENABLED=0 GOWORK=off "$go" build -o "$prefix/" ./cmd/alertmanager)
+    rm -rf "$prefix/source"
+  fi
+  ln -sf "$prefix/alertmanager" "$links/alertmanager"
+}
+
 mkdir -p "$links"
 for tool in "$@"; do
   if [ -x "$links/$tool" ]; then continue; fi
   if [ "$tool" = prometheus-current ]; then
     build_current_prometheus
+    continue
+  fi
+  if [ "$tool" = alertmanager ]; then
+    build_alertmanager
     continue
   fi
   path=$(locate "$tool")

@@ -72,14 +72,18 @@ export type Batch = Readonly<Record<FloatColumnName, Float64Array> & Record<IdCo
 /** The dictionary id of no label, or of the empty string. */
 export const NONE = 0;
 
-/** Which series of its family a row is. `Value` is the family's bare name: a number, or a summary's quantile. */
-export const Part = { Value: 0, Count: 1, Sum: 2, Bucket: 3, Min: 4, Max: 5, Native: 6 } as const;
+/**
+ * Which series of its family a row is. `Value` is the family's bare name: a number, or a summary's quantile.
+ * `Exemplars` holds only exemplars, whose sample came in another request. Its value is the staleness marker, so that
+ * roll-ups skip it, and is never sent.
+ */
+export const Part = { Value: 0, Count: 1, Sum: 2, Bucket: 3, Min: 4, Max: 5, Native: 6, Exemplars: 7 } as const;
 
 /** Suffixes by part. A family of numbers has names for the first one, a summary for three, a histogram for all. */
 export const PART_SUFFIXES = ['', '_count', '_sum', '_bucket', '_min', '_max'] as const;
 
 export function nameLabelOf(batch: Batch, family: number, part: number): number {
-  return batch.familyName[family]! + (part === Part.Native ? Part.Value : part);
+  return batch.familyName[family]! + (part >= Part.Native ? Part.Value : part);
 }
 
 export function rowCountOf(batch: Pick<Batch, 'shapeStart'>, shape: number): number {

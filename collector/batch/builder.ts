@@ -9,7 +9,7 @@ import { Dictionary } from './dictionary.ts';
 import { LabelSets } from './label-sets.ts';
 import { layoutOf, type PackedMeaning } from './meaning.ts';
 import { explain, Rejection, type Rejected } from './rejection.ts';
-import { NATIVE_SHAPE, NUMBER_SHAPE, partBit, Shapes } from './shapes.ts';
+import { EXEMPLARS_SHAPE, NATIVE_SHAPE, NUMBER_SHAPE, partBit, Shapes } from './shapes.ts';
 
 export interface BuildRules {
   dataid: number;
@@ -113,13 +113,24 @@ export class BatchBuilder {
   ): number {
     if (names < 0) return names;
     const columns = this.#columns;
-    this.#checkSizeAfter(1);
+    this.checkSizeAfter(1);
     columns.familyOriginalName.push(originalName);
     columns.familyUnit.push(unit);
     columns.familyDescription.push(description);
     columns.familyMeaning.push(meaning);
     columns.familyIntervalMs.push(intervalMs);
     return columns.familyName.push(names);
+  }
+
+  /** For a unit or description that comes after its family's first point. */
+  redescribe(family: number, unit: number, description: number): void {
+    this.#columns.familyUnit.items[family] = unit;
+    this.#columns.familyDescription.items[family] = description;
+  }
+
+  /** The index of the point that was just kept. */
+  get lastPoint(): number {
+    return this.#columns.pointShape.length - 1;
   }
 
   // Each of these returns whether the point was kept.
@@ -154,11 +165,17 @@ export class BatchBuilder {
     return true;
   }
 
-  /** Attaches an exemplar to the point that was just kept; on a histogram, to the bucket that its value falls in. */
-  addExemplar(set: number, value: number, timeMs: number): void {
+  /** A point with no sample, for exemplars that came without theirs. It is counted as one sample. */
+  addExemplarsPoint(point: Point): boolean {
+    if (!this.#addPoint(point, point.set, EXEMPLARS_SHAPE, 1)) return false;
+    this.#columns.values.pushBits(STALE_LOW, STALE_HIGH);
+    return true;
+  }
+
+  /** Attaches an exemplar to a point; on a histogram, to the bucket that its value falls in. */
+  addExemplar(set: number, value: number, timeMs: number, point = this.lastPoint): void {
     if (set < 0) return;
     const columns = this.#columns;
-    const point = columns.pointShape.length - 1;
     const shape = columns.pointShape.items[point]!;
     const firstRow = columns.shapeStart.items[shape]!;
     let row = firstRow;
@@ -167,7 +184,7 @@ export class BatchBuilder {
     columns.exemplarSet.push(set);
     columns.exemplarValue.push(value);
     columns.exemplarTimeMs.push(timeMs || columns.pointTimeMs.items[point]!);
-    this.#checkSizeAfter(1);
+    this.checkSizeAfter(1);
   }
 
   /** Counts a point that is left out. */
@@ -181,7 +198,7 @@ export class BatchBuilder {
     }
     rejected.points++;
     rejected.samples += samples;
-    this.#checkSizeAfter(1);
+    this.checkSizeAfter(1);
     return false;
   }
 
@@ -222,11 +239,12 @@ export class BatchBuilder {
     columns.pointTimeMs.push(timeMs === 0 ? this.rules.receivedMs : timeMs);
     columns.pointStartMs.push(startMs);
     this.#samples += rows;
-    this.#checkSizeAfter(rows);
+    this.checkSizeAfter(rows);
     return true;
   }
 
-  #checkSizeAfter(items: number): void {
+  /** For a receiver that adds labels or sets long before their points. Throws 413 past `max_batch_bytes`. */
+  checkSizeAfter(items: number): void {
     if ((this.#itemsUntilSizeCheck -= items) < 0) this.#checkSize();
   }
 

@@ -65,6 +65,13 @@ export function additive(
   return packMeaning({ layout, originalType, type: 'counter', usage: 'sum', temporality });
 }
 
+/** What a family means once its deltas are added up. Any other is unchanged. */
+export function totalled(packed: PackedMeaning): PackedMeaning {
+  const meaning = unpackMeaning(packed);
+  const isDeltaSum = meaning.usage === 'sum' && meaning.temporality === 'delta';
+  return isDeltaSum ? packMeaning({ ...meaning, temporality: 'cumulative' }) : packed;
+}
+
 // A reading at one moment is recorded as a delta: it does not build on the one before.
 const READING = { layout: 'number', type: 'gauge', usage: 'last', temporality: 'delta' } as const;
 

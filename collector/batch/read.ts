@@ -40,10 +40,15 @@ export function scopeOfSet(batch: Batch, set: number): Scope {
 export type Metric = Meaning & Pick<Entry, 'metric' | 'name' | 'unit' | 'description' | 'intervalMs'>;
 
 /** With no `part`, the family as a whole. */
-export function metricOf(batch: Batch, family: number, part: number = Part.Native): Metric {
+export function metricOf(
+  batch: Batch,
+  family: number,
+  part: number = Part.Native,
+  meaning = batch.familyMeaning[family]!,
+): Metric {
   const metric = labelValueOf(batch, nameLabelOf(batch, family, part));
   return {
-    ...meaningOfPart(unpackMeaning(batch.familyMeaning[family]!), part),
+    ...meaningOfPart(unpackMeaning(meaning), part),
     metric,
     name: stringOf(batch, batch.familyOriginalName[family]!) || metric,
     unit: isDimensionless(part) ? '1' : stringOf(batch, batch.familyUnit[family]!) || null,

@@ -17,6 +17,9 @@ export const Rejection = {
   BadCount: -10,
   DroppedMetric: -11,
   TooManySeries: -12,
+  BadReference: -13,
+  BadNativeHistogram: -14,
+  BadNumber: -15,
 } as const;
 
 interface Explanation {
@@ -35,6 +38,7 @@ export function explain(rejection: number, limits: Limits): Explanation {
     ],
     [Rejection.TooManyLabels]: ['too_many_labels', `a series has over ${limits.max_labels} labels (limits.max_labels)`],
     [Rejection.DuplicateLabel]: ['duplicate_label', 'a series has the same label name twice'],
+    [Rejection.BadNumber]: ['invalid_value', 'a value is not a finite number, or a count is below 0'],
     [Rejection.NoValue]: ['invalid_value', 'a point has no value'],
     [Rejection.BadBuckets]: ['invalid_value', 'bucket bounds must rise, with one more count than bounds'],
     [Rejection.BadQuantiles]: ['invalid_value', 'quantiles must differ and lie between 0 and 1'],
@@ -42,6 +46,8 @@ export function explain(rejection: number, limits: Limits): Explanation {
     [Rejection.BadCount]: ['invalid_value', "a histogram's buckets do not add up to its count"],
     [Rejection.DroppedMetric]: ['drop_metrics', "the metric matches the tenant's drop_metrics"],
     [Rejection.TooManySeries]: ['active_series', 'a new series is over the limit (limits.active_series)'],
+    [Rejection.BadReference]: ['invalid_reference', 'a reference is past the end of the symbols, or lacks its pair'],
+    [Rejection.BadNativeHistogram]: ['invalid_value', "a native histogram's schema, spans and buckets do not agree"],
   };
   const [reason, message] = explanations[rejection]!;
   return { reason, message };

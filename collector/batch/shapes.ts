@@ -7,6 +7,7 @@ import { Rejection } from './rejection.ts';
 /** The shapes that every Batch starts with. */
 export const NUMBER_SHAPE = 0;
 export const NATIVE_SHAPE = 1;
+export const EXEMPLARS_SHAPE = 2;
 
 /** A bit for each part that a point has. */
 export const partBit = (part: number): number => 1 << part;
@@ -29,7 +30,7 @@ export class Shapes {
     this.#known.clear();
     this.#last = { parts: 0, bounds: [], shape: 0 };
     this.#columns.shapeStart.push(0);
-    for (const part of [Part.Value, Part.Native]) {
+    for (const part of [Part.Value, Part.Native, Part.Exemplars]) {
       this.#addRow(part, NONE, 0);
       this.#close();
     }

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { Counter, Gauge, type Registry } from 'prom-client';
 import type { BackendConfig } from '../../contract/backend.ts';
-import type { BackendClient } from './client.ts';
+import type { HttpClient } from '../outbound/client.ts';
 import { EncoderV1 } from './encoder-v1.ts';
 import { EncoderV2 } from './encoder-v2.ts';
 import type { Encoder } from './encoder.ts';
@@ -11,6 +11,8 @@ import { judge, type Verdict } from './verdict.ts';
 const MAX_REQUESTS = 64;
 const DOWNGRADE_MS = 10 * 60_000;
 const LOG_INTERVAL_MS = 30_000;
+
+export type BackendClient = HttpClient<BackendConfig>;
 
 export class BackendMetrics {
   readonly requests: Counter;

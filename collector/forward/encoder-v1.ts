@@ -87,6 +87,7 @@ export class EncoderV1 implements Encoder {
     const extras = this.#extras;
     const runBytes = this.#runBytes;
     const isNative = rows.part === Part.Native;
+    const hasSample = rows.part < Part.Native;
     const timeMs = batch.pointTimeMs[rows.point]!;
     const timeBytes = timeMs === this.#timeMs ? this.#timeBytes : 1 + varintSize(timeMs);
     if (set !== this.#set) this.#measureRuns(batch, set);
@@ -94,7 +95,7 @@ export class EncoderV1 implements Encoder {
 
     const ownLabelBytes =
       textStart[nameLabel + 1]! - textStart[nameLabel]! + textStart[boundLabel + 1]! - textStart[boundLabel]!;
-    const sampleBytes = isNative ? 0 : SAMPLE_HEAD_BYTES + VALUE_BYTES + timeBytes;
+    const sampleBytes = hasSample ? SAMPLE_HEAD_BYTES + VALUE_BYTES + timeBytes : 0;
     const seriesBytes = runBytes[0]! + runBytes[1]! + runBytes[2]! + ownLabelBytes + sampleBytes + extras.length;
     // Every piece of the last series is then within reach, wherever in this one it is wanted.
     const isLastNear = snappy.position + seriesBytes - this.#seriesAt < COPY_REACH - 8;
@@ -110,7 +111,7 @@ export class EncoderV1 implements Encoder {
     this.#nameLabel = nameLabel;
     this.#boundLabel = boundLabel;
 
-    if (!isNative) this.#writeSample(batch, rows.sample, timeMs, timeBytes);
+    if (hasSample) this.#writeSample(batch, rows.sample, timeMs, timeBytes);
     if (extras.length > 0) copyBytes(extras, 0, extras.length, snappy.out, snappy.literal(extras.length));
     extras.length = 0;
   }

@@ -93,7 +93,7 @@ export class EncoderV2 implements Encoder {
       if (at < end) this.#writeLabel(batch, batch.setLabels[at]!);
     }
     out.end(refs);
-    this.#writeSample(rows);
+    if (rows.part !== Part.Exemplars) this.#writeSample(rows);
     for (const exemplar of this.#exemplars?.get(rows.sample) ?? []) this.#writeExemplar(batch, exemplar);
     out.append(this.#metadata, 0, this.#metadata.length);
     out.end(series);

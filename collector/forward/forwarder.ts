@@ -3,8 +3,8 @@ import type { Registry } from 'prom-client';
 import { backendName, type BackendConfig } from '../../contract/backend.ts';
 import type { Log } from '../spool/log.ts';
 import type { Spool } from '../spool/spool.ts';
-import { Backend, BackendMetrics, type BackendDependencies } from './backend.ts';
-import { BackendClient } from './client.ts';
+import { Backend, BackendMetrics, type BackendClient, type BackendDependencies } from './backend.ts';
+import { HttpClient } from '../outbound/client.ts';
 import { Lane } from './lane.ts';
 
 interface Destination {
@@ -28,7 +28,7 @@ export class Forwarder {
   prepare(configs: readonly BackendConfig[]): BackendClient[] {
     return configs.map((config) => {
       const client = this.#destinations.get(backendName(config))?.backend.client;
-      return isDeepStrictEqual(client?.config, config) ? client! : new BackendClient(config);
+      return isDeepStrictEqual(client?.config, config) ? client! : new HttpClient(config);
     });
   }
 

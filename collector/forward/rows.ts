@@ -40,7 +40,7 @@ export class Rows {
 
   next(): boolean {
     const { from, to, mask } = this.#selection;
-    while (this.#nextRow < to) {
+    while (this.#nextRow < to && from < to) {
       if (this.#nextInShape === this.#shapeEnd) this.#nextPoint(from);
       const inShape = this.#nextInShape++;
       const row = this.#nextRow++;

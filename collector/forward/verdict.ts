@@ -1,5 +1,5 @@
 import { WrittenHeader } from '../wire/remote-write.ts';
-import type { Failure, Reply } from './client.ts';
+import type { Failure, Reply } from '../outbound/client.ts';
 
 /** What a backend's answer means for the samples that it was sent. */
 export type Verdict =

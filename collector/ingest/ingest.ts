@@ -10,6 +10,7 @@ import type { Spool } from '../spool/spool.ts';
 import type { Tenant } from '../tenants/tenant.ts';
 import type { Sender } from '../tenants/tenants.ts';
 import { RequestError } from '../wire/request-error.ts';
+import { EventIngest } from './events.ts';
 import { observe } from './observe.ts';
 import { screen } from './screen.ts';
 
@@ -27,10 +28,20 @@ export interface Receipt {
   rejected: Rejected[];
 }
 
+export interface AcceptOptions {
+  /** One bad point refuses them all. */
+  isWhole?: boolean;
+  /** Sees what was kept, which is valid only during the call. */
+  onKept?: (batch: Batch) => void;
+}
+
+const NO_LIMITS = { max_labels: 2 ** 30, max_label_value_bytes: 2 ** 30, max_batch_bytes: 2 ** 30 };
+
 /** The one way in: applies a tenant's limits to a Batch, spools it, and shows it to the metadata pipeline. */
 export class Ingest {
   /** Receivers fill this, inside `accept`. */
   readonly builder = new BatchBuilder();
+  readonly events: EventIngest;
   /** Set by the roll-ups. Given a DataID's Batch, says which of its points backends must not get, if any. */
   withholding: (dataid: number, batch: Batch) => ((point: number) => boolean) | undefined = () => undefined;
   readonly #dependencies: IngestDependencies;
@@ -40,6 +51,7 @@ export class Ingest {
 
   constructor(dependencies: IngestDependencies) {
     this.#dependencies = dependencies;
+    this.events = new EventIngest(dependencies, (tenant) => this.checkRate(tenant));
     const counter = (state: string, help: string, ...moreLabels: string[]): Counter =>
       new Counter({
         name: `metricmeta_${state}_samples_total`,
@@ -54,11 +66,11 @@ export class Ingest {
 
   /**
    * Runs `fill`, which must not await, and keeps what it added to the builder. Answer the sender once this resolves.
-   * It rejects with a `RequestError` if nothing was kept. With `isWhole`, one bad point refuses them all.
+   * It rejects with a `RequestError` if nothing was kept.
    */
-  async accept(sender: Sender, fill: () => void, { isWhole = false } = {}): Promise<Receipt> {
+  async accept(sender: Sender, fill: () => void, options: AcceptOptions = {}): Promise<Receipt> {
     const { tenant } = sender;
-    const receipt = this.#take(sender, fill, isWhole);
+    const receipt = this.#take(sender, fill, options);
     await this.#dependencies.spool.settled(tenant.dataid);
     return receipt;
   }
@@ -76,10 +88,11 @@ export class Ingest {
     this.#dependencies.metadata.observerFor(tenant.dataid)?.skip('descriptor_mismatch', count);
   }
 
-  /** Spools the collector's own series for a tenant's backends, past its limits and the metadata pipeline. */
-  inject(dataid: number, fill: () => void): void {
+  /** Spools the collector's own series for a tenant's backends, past its limits. With `isObserved` they get entries. */
+  inject(dataid: number, fill: () => void, { isObserved = false } = {}): void {
     const receivedMs = Date.now();
-    this.builder.begin({ dataid, receivedMs, utf8Names: true, token: '', limits: this.#dependencies.limits() });
+    const limits = { ...this.#dependencies.limits(), ...NO_LIMITS };
+    this.builder.begin({ dataid, receivedMs, utf8Names: true, token: '', limits });
     fill();
     const { batch, encoded } = this.#buildInOrder(this.builder.build());
     if (batch.samples === 0) return;
@@ -90,9 +103,11 @@ export class Ingest {
       payload: encoded,
     });
     this.#countAccepted(dataid, batch.samples);
+    const observer = isObserved ? this.#dependencies.metadata.observerFor(dataid) : undefined;
+    if (observer !== undefined) observe(batch, dataid, observer);
   }
 
-  #take({ tenant, token }: Sender, fill: () => void, isWhole: boolean): Receipt {
+  #take({ tenant, token }: Sender, fill: () => void, { isWhole, onKept }: AcceptOptions): Receipt {
     const { spool, metadata, limits } = this.#dependencies;
     const { builder } = this;
     const { dataid } = tenant;
@@ -123,7 +138,8 @@ export class Ingest {
     tenant.rate?.take(batch.samples);
     this.#countAccepted(dataid, batch.samples);
     const observer = metadata.observerFor(dataid);
-    if (observer !== undefined) observe(batch, dataid, observer);
+    if (observer !== undefined) observe(batch, dataid, observer, tenant.settings.deltas === 'cumulative');
+    onKept?.(batch);
     return { samples: batch.samples, rejected: [...builder.rejected.values()] };
   }
 

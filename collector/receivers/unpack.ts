@@ -5,15 +5,41 @@ import { malformed, quote, RequestError, tooLarge } from '../wire/request-error.
 
 type Unpacker = (packed: Buffer, options: { maxOutputLength: number; chunkSize: number }) => Buffer;
 
+/** The code of zlib's error for output past `maxOutputLength`. */
+const OVER_LIMIT = 'ERR_BUFFER_TOO_LARGE';
+const overLimit = (): Error => Object.assign(new RangeError(), { code: OVER_LIMIT });
+
 /** The format's longest copy is 64 bytes, written in 3. */
 const MAX_SNAPPY_RATIO = 22;
 
 /** A snappy block starts with its unpacked length, which the library would allocate unchecked. */
 const unsnappy: Unpacker = (packed, { maxOutputLength }) => {
   const claimed = new ProtoReader().open(packed).varint(packed.length);
-  if (claimed > maxOutputLength) throw Object.assign(new RangeError(), { code: 'ERR_BUFFER_TOO_LARGE' });
+  if (claimed > maxOutputLength) throw overLimit();
   if (claimed > packed.length * MAX_SNAPPY_RATIO) throw new Error('it is shorter than its header claims');
   return uncompressSync(packed, { asBuffer: true }) as Buffer;
+};
+
+const MAX_ZSTD_FRAMES = 256;
+
+/**
+ * Node's zstd stops after one frame, and takes a frame that is cut short for a whole one; either would lose samples
+ * silently. So it is run on each frame, with a spare byte at the end that only a cut frame reads into.
+ */
+const unzstd: Unpacker = (packed, { maxOutputLength, chunkSize }) => {
+  const padded = Buffer.concat([packed], packed.length + 1);
+  const frames: Buffer[] = [];
+  for (let at = 0, room = maxOutputLength; at < packed.length;) {
+    if (frames.length === MAX_ZSTD_FRAMES) throw new Error(`it has over ${MAX_ZSTD_FRAMES} frames`);
+    if (room === 0) throw overLimit();
+    const result: unknown = zstdDecompressSync(padded.subarray(at), { maxOutputLength: room, chunkSize, info: true });
+    const { buffer, engine } = result as { buffer: Buffer; engine: { bytesWritten: number } };
+    at += engine.bytesWritten;
+    if (at > packed.length) throw new Error('it is cut short');
+    room -= buffer.length;
+    frames.push(buffer);
+  }
+  return frames.length === 1 ? frames[0]! : Buffer.concat(frames);
 };
 
 const UNPACKERS = new Map<string, Unpacker>([
@@ -21,7 +47,7 @@ const UNPACKERS = new Map<string, Unpacker>([
   ['x-gzip', gunzipSync],
   ['deflate', inflateSync],
   ['zlib', inflateSync],
-  ['zstd', zstdDecompressSync],
+  ['zstd', unzstd],
   ['snappy', unsnappy],
 ]);
 
@@ -40,8 +66,7 @@ export function unpackerFor(header = '', maxBytes: number): (packed: Buffer) => 
       return unpack(packed, { maxOutputLength: maxBytes, chunkSize });
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException;
-      if (code === 'ERR_BUFFER_TOO_LARGE')
-        throw tooLarge(`the body unpacks to over ${maxBytes} bytes (limits.max_body_bytes)`);
+      if (code === OVER_LIMIT) throw tooLarge(`the body unpacks to over ${maxBytes} bytes (limits.max_body_bytes)`);
       throw malformed(`the body is not valid ${encoding}: ${message}`);
     }
   };

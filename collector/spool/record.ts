@@ -5,7 +5,8 @@
  *    4  u32  CRC-32 from byte 8  10  u8      format version  16  f64  receipt, in ms  32  f64  samples before it
  *                                11  u8      kind
  */
-import { crc32 } from 'node:zlib';
+// zlib's gives the same sums, but four times more slowly where Node is linked to the system's zlib.
+import { crc32 } from '@node-rs/crc32';
 import type { Position } from './position.ts';
 
 export const SPOOL_FORMAT = 1;

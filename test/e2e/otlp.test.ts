@@ -143,11 +143,10 @@ describe('OTLP over HTTP', () => {
       });
 
       it('is refused when cut short, not packed at all, or over the limit once unpacked', async () => {
-        const answers = await Promise.all(
-          [pack(body).subarray(0, -6), body, pack(Buffer.alloc(1024 * 1024 + 1))].map(post),
-        );
-        expect(answers.map(({ status }) => status)).toEqual([400, 400, 413]);
-        expect(decode('Status', await answers[2].arrayBuffer()).message).toContain('limits.max_body_bytes');
+        const cuts = [-1, 12].map((end) => pack(body).subarray(0, end));
+        const answers = await Promise.all([...cuts, body, pack(Buffer.alloc(1024 * 1024 + 1))].map(post));
+        expect(answers.map(({ status }) => status)).toEqual([400, 400, 400, 413]);
+        expect(decode('Status', await answers[3].arrayBuffer()).message).toContain('limits.max_body_bytes');
       });
     },
   );
@@ -160,7 +159,7 @@ describe('OTLP over HTTP', () => {
       expect(
         (await postOtlp(collector, Buffer.concat(frames), { headers: { 'content-encoding': encoding } })).status,
       ).toBe(200);
-      await sink.received(2, `frames_${encoding}`, 5000);
+      await sink.received(2, `frames_${encoding}`);
     }
   });
 

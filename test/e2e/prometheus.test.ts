@@ -126,7 +126,7 @@ it('has Prometheus take every sample of arbitrary requests', async () => {
   // Only times are made orderly: each point gets one of its own, so that none clashes with another.
   let timeMs = Date.now() - 600_000;
   const accepted = () => collector.metric('metricmeta_accepted_samples_total', { dataid: 1003 });
-  for (const request of fc.sample(metricsRequests, 150)) {
+  for (const request of await fc.sample(metricsRequests, 150)) {
     const json = JSON.stringify(request, (key, value) =>
       key === 'dataPoints' ? value.map((one) => ({ ...one, timeUnixNano: nanos(timeMs++) })) : value,
     );

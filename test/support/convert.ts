@@ -51,7 +51,7 @@ export function scanOtlp(body, options = {}) {
 }
 
 /** What a backend of this version decodes from some rows of the Batches; by default all. */
-export function forwarded(batches, { version = 1, selection = undefined } = {}) {
+export function forwarded(batches, { version = 1, selection } = {}) {
   const all = { from: 0, to: batches.reduce((sum, batch) => sum + batch.forwardedSamples, 0) };
   return decodeWrite(encoders[version].encode(new Rows(batches, selection ?? all), [], Infinity), version).samples;
 }

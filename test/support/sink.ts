@@ -23,7 +23,7 @@ export class Sink {
   #isSecure = false;
   #fault: unknown;
 
-  static async start({ tls = undefined } = {}) {
+  static async start({ tls } = {}) {
     const sink = new Sink();
     const handle = (request, response) => void sink.#handle(request, response).catch((error) => (sink.#fault = error));
     sink.#isSecure = tls !== undefined;

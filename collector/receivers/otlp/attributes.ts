@@ -2,6 +2,7 @@ import type { NameFilter } from '../../../contract/globs.ts';
 import { NONE } from '../../batch/batch.ts';
 import type { BatchBuilder } from '../../batch/builder.ts';
 import { Rejection } from '../../batch/rejection.ts';
+import { cutToBytes } from '../../wire/cut-text.ts';
 import type { ProtoReader } from '../../wire/proto-reader.ts';
 import { MISS, SpanCache } from '../../wire/span-cache.ts';
 import { KeyValue } from './key-value.ts';
@@ -20,7 +21,11 @@ export interface AttributeRules {
   filteredKeyBytes?: number;
   /** Spells label names, where the usual naming rules do not apply. */
   labelName?: (key: string) => string;
+  /** A value over the limit is cut short, and a key that gives no name is left out. Neither refuses the point. */
+  isLenient?: boolean;
 }
+
+const NO_LABELS: readonly number[] = [];
 
 /** Turns one kind of attributes, a resource's or a point's, into labels. One that repeats in a request is read once. */
 export class Attributes {
@@ -50,14 +55,21 @@ export class Attributes {
   /** The label set of a point with these attributes. The reader does not move. */
   setOf(span: AttributeSpan): number {
     const known = this.#sets.find(this.#reader, span.start, span.end);
-    if (known !== MISS) return known;
+    return known === MISS ? this.#sets.store(this.setWith(span, NO_LABELS)) : known;
+  }
 
-    const { sets } = this.#builder;
+  /** A new label set of these attributes and `more`, which beat an attribute of the same name. */
+  setWith(span: AttributeSpan, more: readonly number[]): number {
+    const { sets, dictionary } = this.#builder;
     for (const label of this.#eachLabel(span)) sets.add(label);
+    for (const label of more) sets.add(label);
     const set = sets.finish();
-    if (set !== Rejection.DuplicateLabel) return this.#sets.store(set);
-    for (const label of this.#joinedLabels(span)) sets.add(label);
-    return this.#sets.store(sets.finish());
+    if (set !== Rejection.DuplicateLabel) return set;
+    const isBeaten = (label: number): boolean =>
+      label > NONE && more.some((other) => other > NONE && dictionary.compareNames(label, other) === 0);
+    for (const label of this.#joinedLabels(span)) if (!isBeaten(label)) sets.add(label);
+    for (const label of more) sets.add(label);
+    return sets.finish();
   }
 
   /** The labels of these attributes, each name once. The reader does not move. */
@@ -91,6 +103,14 @@ export class Attributes {
   }
 
   #newLabel(pair: KeyValue): number {
+    const label = this.#wholeLabel(pair);
+    if (label >= NONE || !this.#rules.isLenient) return label;
+    const { dictionary, rules } = this.#builder;
+    const text = cutToBytes(pair.text(this.#reader, rules.limits), rules.limits.max_label_value_bytes);
+    return Math.max(dictionary.label(pair.key(this.#reader), text), NONE);
+  }
+
+  #wholeLabel(pair: KeyValue): number {
     const reader = this.#reader;
     const { dictionary, rules } = this.#builder;
     const { isLabel, filteredKeyBytes, labelName } = this.#rules;

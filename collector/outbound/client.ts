@@ -25,15 +25,20 @@ const IDLE_TIMEOUT_MS = 4000;
 const watch = (path: string | undefined): WatchedFile | undefined =>
   path === undefined ? undefined : new WatchedFile(path);
 
-/** Posts to one backend's URL with its credentials. The constructor throws if a file of theirs cannot be read. */
-export class BackendClient {
-  readonly config: BackendConfig;
+export type Endpoint = Pick<
+  BackendConfig,
+  'url' | 'basic_auth' | 'bearer_token_file' | 'tls' | 'headers' | 'tenant_header' | 'tenant_names' | 'timeout'
+>;
+
+/** Posts to one URL with its credentials. The constructor throws if a file of theirs cannot be read. */
+export class HttpClient<Config extends Endpoint = Endpoint> {
+  readonly config: Config;
   readonly #target: https.RequestOptions;
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;
   readonly #files: Record<'password' | 'token' | 'ca' | 'cert' | 'key', WatchedFile | undefined>;
 
-  constructor(config: BackendConfig) {
+  constructor(config: Config) {
     const { url, basic_auth, bearer_token_file, tls } = (this.config = config);
     this.#files = {
       password: watch(basic_auth?.password_file),
