@@ -1,0 +1,44 @@
+import type { Sender } from '../../tenants/tenants.ts';
+import { malformed, RequestError } from '../../wire/request-error.ts';
+import type { Gateway } from '../gateway.ts';
+import { TOKEN_KEY } from './names.ts';
+
+const MAX_TOKENS_IN_CALL = 1000;
+
+/** Sorts a call's entries by who sent them. A token in the call's context covers all; otherwise each has its own. */
+export class EntriesBySender<Entry> {
+  readonly #gateway: Gateway;
+  readonly #callToken: string | undefined;
+  readonly #groups = new Map<string | undefined, { sender: Sender; entries: Entry[] }>();
+
+  constructor(gateway: Gateway, callToken: string | undefined) {
+    this.#gateway = gateway;
+    this.#callToken = callToken;
+  }
+
+  /** Throws for a token that may not write, before anything of the call is kept. */
+  add(entry: Entry, tokenInName: string | undefined): void {
+    const token = this.#callToken ?? tokenInName;
+    const group = this.#groups.get(token);
+    if (group !== undefined) return void group.entries.push(entry);
+    if (this.#groups.size === MAX_TOKENS_IN_CALL) throw malformed(`a call holds over ${MAX_TOKENS_IN_CALL} tokens`);
+    this.#groups.set(token, { sender: this.#senderOf(token), entries: [entry] });
+  }
+
+  admitted(): { sender: Sender; entries: Entry[] }[] {
+    const groups = [...this.#groups.values()];
+    // A retry repeats the whole call, so no part is kept while another is known to be refused.
+    if (groups.length > 1) for (const { sender } of groups) this.#gateway.ingest.checkRate(sender.tenant);
+    return groups;
+  }
+
+  #senderOf(token: string | undefined): Sender {
+    try {
+      return this.#gateway.tenants.writer(token);
+    } catch (error) {
+      if (token !== undefined || !(error instanceof RequestError) || error.statusCode !== 401) throw error;
+      const places = `in the context key ${TOKEN_KEY}, or in the server's name as "${TOKEN_KEY}:TOKEN:App.Server"`;
+      throw new RequestError(401, `a token is required; send it ${places}`);
+    }
+  }
+}
