@@ -48,7 +48,6 @@ export interface EventRecord {
   traceId: string;
   spanId: string;
   parentSpanId: string;
-  /** A log record's body, or a span's status message. */
   text: string;
 }
 
@@ -119,7 +118,13 @@ export function isFailure({ details }: Events, point: number): boolean {
   return (details.bytes[point * DETAIL_BYTES + FLAGS_AT]! & FAILURE_FLAG) !== 0;
 }
 
-export function eventOf({ batch, details }: Events, point: number): EventRecord {
+/** A log record's body, or a span's status message. */
+export function textOf({ batch, details }: Events, point: number): string {
+  return stringOf(batch, details.view.getUint32(point * DETAIL_BYTES + TEXT_AT, true));
+}
+
+export function eventOf(events: Events, point: number): EventRecord {
+  const { batch, details } = events;
   const detailAt = point * DETAIL_BYTES;
   const hex = ({ at, bytes }: IdPlace): string =>
     details.bytes.toString('hex', detailAt + at, detailAt + at + bytes).replace(/^0+$/, '');
@@ -131,6 +136,6 @@ export function eventOf({ batch, details }: Events, point: number): EventRecord 
     traceId: hex(TRACE_ID),
     spanId: hex(SPAN_ID),
     parentSpanId: hex(PARENT_SPAN_ID),
-    text: stringOf(batch, details.view.getUint32(detailAt + TEXT_AT, true)),
+    text: textOf(events, point),
   };
 }
