@@ -1,11 +1,12 @@
 /** The operator's line to one collector: it polls the status, and pushes the policy whenever the collector is behind. */
 import { isIPv6 } from 'node:net';
-import { request } from 'undici';
+import { text } from 'node:stream/consumers';
 import type { CollectorStatus, ConfigStatus } from '../contract/admin.ts';
 import type { AdminToken } from './admin-token.ts';
 import { failuresOf, messageOf, type Context } from './context.ts';
 import { Deadline } from './deadline.ts';
 import type { Collector, CollectorPod } from './decide/collectors.ts';
+import { exchange } from './exchange.ts';
 import { Loop } from './loop.ts';
 
 const POLL_MS = 2000;
@@ -73,16 +74,16 @@ export class CollectorLink implements Collector {
     if (adminPort === undefined) throw failure('no port named admin', 'the Pod has no container port named admin');
     const deadline = new Deadline(timeoutMs, this.#closed.signal);
     try {
-      const response = await request(`http://${isIPv6(ip) ? `[${ip}]` : ip}:${adminPort}/admin/${route}`, {
-        method,
-        signal: deadline.signal,
-        headers: { authorization: `Bearer ${await this.#options.token.get()}`, 'content-type': 'application/json' },
-        body: body && JSON.stringify(body),
-      });
-      const [code, text] = [response.statusCode, await response.body.text()];
+      const url = `http://${isIPv6(ip) ? `[${ip}]` : ip}:${adminPort}/admin/${route}`;
+      const headers = {
+        authorization: `Bearer ${await this.#options.token.get()}`,
+        'content-type': 'application/json',
+      };
+      const response = await exchange(url, { method, headers, signal: deadline.signal }, body);
+      const [code, answer] = [response.statusCode!, await text(response)];
       if (code === 401 || code === 403) throw failure('refuses the admin token', String(code));
-      if (code >= 300) throw failure(`answers ${code} to /admin/${route}`, `${code} ${text.slice(0, 1000)}`);
-      return (text === '' ? undefined : JSON.parse(text)) as Answer;
+      if (code >= 300) throw failure(`answers ${code} to /admin/${route}`, `${code} ${answer.slice(0, 1000)}`);
+      return (answer === '' ? undefined : JSON.parse(answer)) as Answer;
     } catch (error) {
       throw error instanceof CallError ? error : failure('does not answer', messageOf(error));
     } finally {

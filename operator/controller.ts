@@ -5,10 +5,7 @@
 import { POLICY_KIND } from '../contract/policy.ts';
 import { AdminToken, type AdminTokenSource } from './admin-token.ts';
 import { failuresOf, type Context } from './context.ts';
-import { runs } from './decide/collectors.ts';
-import { errandsOf, requestKey, withoutDoneErrands } from './decide/errands.ts';
-import { EMPTY_LEDGER } from './decide/ledger.ts';
-import { plan, type Plan } from './decide/plan.ts';
+import { errandsOf, requestKey } from './decide/errands.ts';
 import { readPolicy, type Policy } from './decide/policy.ts';
 import { waiting } from './decide/resource.ts';
 import type { Situation } from './decide/status.ts';
@@ -18,13 +15,14 @@ import { isKubeError } from './kube/client.ts';
 import { Events } from './kube/events.ts';
 import { Resources, type Scope } from './kube/resources.ts';
 import { Secrets } from './kube/secrets.ts';
-import { atMost, Loop } from './loop.ts';
+import { Loop } from './loop.ts';
+import { Reconciler } from './reconciler.ts';
 import { RecordStore } from './record-store.ts';
 import { Reporter } from './reporter.ts';
 
 const RESYNC_MS = 60_000;
-/** How long a round waits for Secrets, and then for pushes, so that most changes need one write of each kind. */
-const PATIENCE_MS = 1000;
+/** Errands and statuses depend on the collectors' answers and on the time, so they are looked at this often. */
+const RECHECK_MS = 1000;
 
 const CANNOT_WRITE = waiting(
   'ConfigMapError',
@@ -42,96 +40,61 @@ export interface ControllerOptions {
 
 export class Controller {
   readonly #context: Context;
-  readonly #namespace: string;
   readonly #policies: Resources<Policy>;
-  readonly #secrets: Secrets;
-  readonly #store: RecordStore;
   readonly #fleet: Fleet;
   readonly #errands: ErrandRunner;
+  readonly #reconciler: Reconciler;
   readonly #loops: Record<'reconcile' | 'errands' | 'report', Loop>;
-  /** The last plan that was written. */
-  #plan: Plan | undefined;
   #failing = false;
 
   constructor(context: Context, options: ControllerOptions) {
     const { namespace } = options;
     const { signal } = context;
-    const reconcile = (): void => void this.#loops.reconcile.kick();
-    this.#context = context;
-    this.#namespace = namespace;
-    this.#policies = new Resources(context, POLICY_KIND, options.scope, {
+    const replan = (): void => void this.#loops.reconcile.kick();
+    const policies = new Resources(context, POLICY_KIND, options.scope, {
       read: readPolicy,
       onChange: (before, after) => {
-        if (before === undefined || before.generation !== after?.generation) reconcile();
+        if (before === undefined || before.generation !== after?.generation) replan();
         else if (before.cleanRequest !== after.cleanRequest) void this.#loops.errands.kick();
       },
     });
-    this.#secrets = new Secrets(context, reconcile);
-    this.#store = new RecordStore(context, namespace, options.configMap, reconcile);
-    this.#fleet = new Fleet(context, {
+    const fleet = new Fleet(context, {
       namespace,
       labelSelector: options.collectorSelector,
       token: new AdminToken(context, options.adminToken),
-      onNews: () => this.#onFleetNews(),
+      onNews: () => {
+        if (this.#reconciler.outOfStep && !this.#failing) replan();
+      },
     });
-    this.#errands = new ErrandRunner(context, this.#fleet);
-    const reporter = new Reporter(context, this.#policies, new Events(context, options.identity));
+    const errands = new ErrandRunner(context, fleet);
+    const secrets = new Secrets(context, replan);
+    const store = new RecordStore(context, namespace, options.configMap, replan);
+    const reporter = new Reporter(context, policies, new Events(context, options.identity));
+
+    this.#context = context;
+    this.#policies = policies;
+    this.#fleet = fleet;
+    this.#errands = errands;
+    this.#reconciler = new Reconciler(context, { namespace, policies, secrets, store, fleet, errands });
+    const reconcile = (): Promise<void> => this.#reconcile();
     const report = (): Promise<void> => reporter.reportAll((policy) => this.#situationOf(policy));
     this.#loops = {
-      reconcile: new Loop(
-        () => this.#reconcile(),
-        RESYNC_MS,
-        signal,
-        (error) => this.#onFailure(error),
-      ),
-      errands: new Loop(() => this.#runErrands(), 1000, signal, failuresOf(context, 'collector')),
-      report: new Loop(report, 1000, signal, failuresOf(context, 'status')),
+      reconcile: new Loop(reconcile, RESYNC_MS, signal, (error) => this.#onFailure(error)),
+      errands: new Loop(() => this.#runErrands(), RECHECK_MS, signal, failuresOf(context, 'collector')),
+      report: new Loop(report, RECHECK_MS, signal, failuresOf(context, 'status')),
     };
   }
 
-  /** Without the operator's own namespace the defaults are unknown. Any other that fails to list is left as it is. */
   get synced(): boolean {
-    return !this.#policies.listing && !this.#policies.unsynced()(this.#namespace);
+    return this.#reconciler.synced;
   }
 
   async #reconcile(): Promise<void> {
-    if (!this.synced) return;
-    const { metrics, log } = this.#context;
-    const stopTimer = metrics.reconcileSeconds.startTimer();
-    // Both are taken now: a namespace that syncs during the waits below has no policies in this list.
-    const [policies, isUnsynced] = [this.#policies.all(), this.#policies.unsynced()];
-    await atMost(PATIENCE_MS, this.#secrets.follow(policies));
-    const { records, text, revision } = await this.#store.load();
-    // With no record at all, only the collectors know which revisions have been used.
-    if (records.ledger === EMPTY_LEDGER && text === undefined && !this.#fleet.surveyed) return;
-
-    const answers = this.#fleet.collectors.flatMap(({ answer }) => answer ?? []);
-    const next = plan(
-      { file: records.file, ledger: withoutDoneErrands(records.ledger, this.#errands.isDone) },
-      {
-        namespace: this.#namespace,
-        policies,
-        secrets: this.#secrets.lookup,
-        isUnsynced,
-        storedText: text,
-        highestRevision: Math.max(revision, ...answers.map((answer) => answer.revision)),
-        formats: answers.map((answer) => answer.format),
-      },
-    );
-    await this.#store.save(next);
-    if (next.text !== text) {
-      log.info({ revision: next.file.revision, tenants: next.file.tenants.length }, 'wrote the policy file');
-      // What one policy gave up may be what an older one lacked.
-      void this.#loops.reconcile.kick();
-    }
-    metrics.revision.set(next.file.revision);
-    metrics.policyBytes.set(Buffer.byteLength(next.text));
-
-    await atMost(PATIENCE_MS, this.#fleet.publish({ revision: next.file.revision, text: next.text }));
-    [this.#plan, this.#failing] = [next, false];
+    // Once more after a write, as what one policy gave up may be what an older one lacked.
+    if (await this.#reconciler.reconcile()) void this.#loops.reconcile.kick();
+    this.#failing = false;
     void this.#loops.errands.kick();
     void this.#loops.report.kick();
-    stopTimer();
   }
 
   #onFailure(error: unknown): void {
@@ -140,36 +103,23 @@ export class Controller {
     failuresOf(this.#context, 'reconcile')(error);
   }
 
-  #onFleetNews(): void {
-    const latest = this.#fleet.revision;
-    const { collectors } = this.#fleet;
-    const isOutOfStep = collectors.some(
-      ({ answer }) => answer && (answer.revision > latest || answer.format < (this.#plan?.file.version ?? 0)),
-    );
-    if (!this.#failing && (this.#plan === undefined || isOutOfStep)) void this.#loops.reconcile.kick();
-    const current = collectors.filter((collector) => runs(collector, latest, latest)).length;
-    if (this.#context.signal.aborted) return;
-    this.#context.metrics.collectors.set({ state: 'current' }, current);
-    this.#context.metrics.collectors.set({ state: 'behind' }, collectors.length - current);
-  }
-
   async #runErrands(): Promise<void> {
-    if (this.#plan === undefined) return;
-    await this.#errands.advance(errandsOf(this.#plan, this.#policies.all()), this.#fleet.revision, () => {
-      void this.#loops.reconcile.kick();
-    });
+    const { plan } = this.#reconciler;
+    if (plan)
+      await this.#errands.advance(errandsOf(plan, this.#policies.all()), () => void this.#loops.reconcile.kick());
   }
 
+  /** Undefined while there is nothing to say about the policy's generation. */
   #situationOf(policy: Policy): Situation | undefined {
     const { generation, uid, status } = policy;
-    const planned = this.#plan?.verdicts.get(uid);
-    const unwritten =
-      this.#failing && status.observedGeneration !== generation ? { generation, problem: CANNOT_WRITE } : undefined;
-    const verdict = planned?.generation === generation ? planned : unwritten;
-    if (verdict === undefined || !this.#fleet.surveyed) return undefined;
+    const { plan } = this.#reconciler;
+    const planned = plan?.verdicts.get(uid);
+    const isUnwritten = this.#failing && status.observedGeneration !== generation;
+    const verdict = planned?.generation === generation ? planned : isUnwritten && { generation, problem: CANNOT_WRITE };
+    if (!verdict || !this.#fleet.surveyed) return undefined;
     return {
       verdict,
-      cleans: this.#plan?.ledger.cleans ?? {},
+      cleans: plan?.ledger.cleans ?? {},
       collectors: this.#fleet.collectors,
       latestRevision: this.#fleet.revision,
       cleaned: this.#errands.isDone(requestKey(policy)),

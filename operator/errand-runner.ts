@@ -25,13 +25,13 @@ export class ErrandRunner {
   readonly isDone = (key: string): boolean => this.#progress.get(key)?.done ?? false;
 
   /** Takes each errand as far as it can go now, and forgets any others. `onDone` is called for each that it ends. */
-  async advance(errands: Errand[], latestRevision: number, onDone: () => void): Promise<void> {
+  async advance(errands: Errand[], onDone: () => void): Promise<void> {
     const last = this.#progress;
     this.#progress = new Map(errands.map(({ key }) => [key, last.get(key) ?? { answered: new Set(), done: false }]));
     await inParallel(4, errands, async (errand) => {
       const progress = this.#progress.get(errand.key)!;
       if (progress.done || !this.#fleet.surveyed) return;
-      const audience = audienceOf(errand, this.#fleet.collectors, latestRevision);
+      const audience = audienceOf(errand, this.#fleet.collectors, this.#fleet.revision);
       const calls = audience
         .filter(({ pod }) => !progress.answered.has(pod.uid))
         .map(async (collector) => {

@@ -2,7 +2,7 @@
 import type { AdminToken } from './admin-token.ts';
 import { CollectorLink, type Published } from './collector-link.ts';
 import type { Context } from './context.ts';
-import { readPod, type CollectorPod } from './decide/collectors.ts';
+import { readPod, runs, type Answer, type CollectorPod } from './decide/collectors.ts';
 import { corePath } from './kube/paths.ts';
 import { Watch } from './kube/watch.ts';
 
@@ -34,9 +34,18 @@ export class Fleet {
     context.signal.addEventListener('abort', () => this.#links.forEach((link) => link.close()));
   }
 
+  /** The first list of Pods, or the first call to one, is under way. Both have deadlines. */
+  get surveying(): boolean {
+    return this.#pods.state === 'listing' || this.#links.values().some((link) => !link.asked);
+  }
+
   /** Every Pod is known and has been called. Before that, nothing can be said about "every collector". */
   get surveyed(): boolean {
-    return this.#pods.state === 'synced' && this.#links.values().every((link) => link.asked);
+    return this.#pods.state === 'synced' && !this.surveying;
+  }
+
+  get answers(): Answer[] {
+    return this.collectors.flatMap(({ answer }) => answer ?? []);
   }
 
   /** In order of name. A Pod that is being deleted counts for as long as it answers. */
@@ -60,7 +69,7 @@ export class Fleet {
   }
 
   #matchPods(): void {
-    const { token, onNews } = this.#options;
+    const { token } = this.#options;
     if (this.#context.signal.aborted) return;
     for (const [uid, link] of this.#links) {
       const pod = this.#pods.items.get(uid);
@@ -76,9 +85,23 @@ export class Fleet {
       if (this.#links.has(uid)) continue;
       this.#links.set(
         uid,
-        new CollectorLink(this.#context, pod, { token, published: () => this.#published, onPolled: onNews }),
+        new CollectorLink(this.#context, pod, {
+          token,
+          published: () => this.#published,
+          onPolled: () => this.#tell(),
+        }),
       );
     }
-    onNews();
+    this.#tell();
+  }
+
+  #tell(): void {
+    const { metrics, signal } = this.#context;
+    if (signal.aborted) return;
+    const { collectors, revision } = this;
+    const current = collectors.filter((collector) => runs(collector, revision, revision)).length;
+    metrics.collectors.set({ state: 'current' }, current);
+    metrics.collectors.set({ state: 'behind' }, collectors.length - current);
+    this.#options.onNews();
   }
 }

@@ -60,7 +60,12 @@ export interface Claims {
 }
 
 /** `policies` come in order of seniority. */
-export function settleClaims(policies: Policy[], ledger: Ledger, defaults: PolicySpec): Claims {
+export function settleClaims(
+  policies: Policy[],
+  ledger: Ledger,
+  defaults: PolicySpec,
+  reservedFor: (dataId: number) => string | undefined,
+): Claims {
   const owners = new Map(defaults.dataIDOwners?.map((owner) => [owner.dataID, owner.namespace]));
   const recorded = new Map<number, Claim>();
   for (const [key, claim] of Object.entries(ledger.claims)) {
@@ -79,7 +84,7 @@ export function settleClaims(policies: Policy[], ledger: Ledger, defaults: Polic
       continue;
     }
     const claim = recorded.get(dataId);
-    const namespace = claim?.namespace ?? owners.get(dataId) ?? rivals[0]!.namespace;
+    const namespace = claim?.namespace ?? owners.get(dataId) ?? reservedFor(dataId) ?? rivals[0]!.namespace;
     const holder = holderAmong(
       rivals.filter((policy) => policy.namespace === namespace),
       claim?.policy,

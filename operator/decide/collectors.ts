@@ -1,5 +1,6 @@
 /** What is known of the collectors, and whether they run a given revision. */
 import type { TenantStatus } from '../../contract/admin.ts';
+import { tenantsOf, type PolicyFile } from './policy-file.ts';
 import { waiting, type KubeObject, type Problem } from './resource.ts';
 
 export interface CollectorPod {
@@ -34,10 +35,18 @@ export function readPod(object: KubeObject): CollectorPod | undefined {
   };
 }
 
+export interface Answer {
+  revision: number;
+  /** The newest policy format that it reads. */
+  format: number;
+  /** By DataID. */
+  tenants: Map<number, TenantStatus>;
+}
+
 export interface Collector {
   pod: CollectorPod;
   /** Its last answer, unless that is too old to trust. */
-  answer?: { revision: number; format: number; tenants: Map<number, TenantStatus> };
+  answer?: Answer;
   /** Why the last call failed. */
   trouble?: string;
 }
@@ -45,6 +54,14 @@ export interface Collector {
 /** A revision above the one that we wrote last is someone else's, and says nothing about ours. */
 export function runs({ answer }: Collector, revision: number, latest: number): boolean {
   return answer !== undefined && answer.revision >= revision && answer.revision <= latest;
+}
+
+/** The DataIDs that collectors have from their own config. Only one that runs `file`, or no policy at all, can tell. */
+export function configuredDataIds(answers: Answer[], file: PolicyFile): Set<number> | undefined {
+  const ours = tenantsOf(file);
+  const witnesses = answers.filter(({ revision }) => revision === file.revision || revision === 0);
+  const dataIds = witnesses.flatMap(({ tenants }) => [...tenants.keys()].filter((dataId) => !ours.has(dataId)));
+  return witnesses.length > 0 ? new Set(dataIds) : undefined;
 }
 
 /** A Pod with no address has no process yet, and will boot from the ConfigMap. */

@@ -23,6 +23,8 @@ export interface Observed {
   secrets: SecretLookup;
   /** Whether a namespace's policies have yet to be listed. Its DataIDs stay as they are until then. */
   isUnsynced: (namespace: string) => boolean;
+  /** DataIDs in the collectors' own config. */
+  configured: Set<number>;
   /** The text of the collectors' ConfigMap now, which someone may have edited or deleted. */
   storedText: string | undefined;
   /** The highest revision that the ConfigMap or any collector has. */
@@ -48,7 +50,10 @@ export interface Plan extends Records {
 export function plan(last: Records, seen: Observed): Plan {
   const policies = seen.policies.toSorted(bySeniority);
   const defaults = chooseDefaults(policies, seen.namespace, last.ledger.defaults);
-  const claims = settleClaims(policies, last.ledger, defaults.spec);
+  // A policy for one of these would replace an administrator's tokens and read what they sent.
+  const reservedFor = (dataId: number): string | undefined =>
+    seen.configured.has(dataId) ? seen.namespace : undefined;
+  const claims = settleClaims(policies, last.ledger, defaults.spec, reservedFor);
   const written = tenantsOf(last.file);
   const { entries, outcomes } = new Admission({ ...seen, claims, defaults: defaults.spec, written });
 

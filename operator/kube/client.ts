@@ -2,7 +2,6 @@
  * Requests to the API server. The client library supplies the address, TLS and credentials. Its own request layer is
  * not used, as it opens a connection for each request, sets no deadline and gives up watching after most errors.
  */
-import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
 import { createInterface } from 'node:readline';
@@ -10,8 +9,11 @@ import { text } from 'node:stream/consumers';
 import type { KubeConfig } from '@kubernetes/client-node';
 import type { Counter } from 'prom-client';
 import { Deadline } from '../deadline.ts';
+import { exchange } from '../exchange.ts';
 
 const TIMEOUT_MS = 10_000;
+/** A load balancer may forget an idle connection without a word. */
+const IDLE_SOCKET_MS = 10_000;
 
 export class KubeError extends Error {
   /** The HTTP status; 0 if there was no answer. */
@@ -50,7 +52,6 @@ export class KubeClient {
   readonly #config: KubeConfig;
   readonly #requests: Counter<'method' | 'code'>;
   readonly #server: string;
-  readonly #transport: typeof http | typeof https;
   readonly #pool: http.Agent | undefined;
 
   constructor(config: KubeConfig, requests: Counter<'method' | 'code'>) {
@@ -59,8 +60,8 @@ export class KubeClient {
     this.#config = config;
     this.#requests = requests;
     this.#server = cluster.server.replace(/\/$/, '');
-    this.#transport = this.#server.startsWith('http:') ? http : https;
-    this.#pool = cluster.proxyUrl ? undefined : new this.#transport.Agent({ keepAlive: true });
+    const { Agent } = this.#server.startsWith('http:') ? http : https;
+    this.#pool = cluster.proxyUrl ? undefined : new Agent({ keepAlive: true, timeout: IDLE_SOCKET_MS });
   }
 
   /** Throws `KubeError`. */
@@ -109,14 +110,11 @@ export class KubeClient {
     const headers = { accept: 'application/json', 'content-type': type, 'user-agent': 'metricmeta-operator' };
     const options: RequestOptions = { method, headers, signal };
     await this.#config.applyToHTTPSOptions(options);
-    signal.throwIfAborted();
-    const request = this.#transport.request(this.#server + path, { ...options, agent: this.#pool ?? options.agent });
-    // Once the answer has begun, an error shows on the response too.
-    request.on('error', () => {}).end(body && JSON.stringify(body));
+    options.agent = this.#pool ?? options.agent;
 
     let code = 0;
     try {
-      const [response] = (await once(request, 'response')) as [IncomingMessage];
+      const response = await exchange(this.#server + path, options, body);
       code = response.statusCode!;
       if (code < 300) return response;
       const status = parseJson(await text(response)) as { message?: string; reason?: string } | undefined;

@@ -17,6 +17,8 @@ const READS_PER_SECOND = 50;
 const GRACE_MS = 30_000;
 
 interface Entry {
+  namespace: string;
+  path: string;
   state: SecretState;
   /** Equal for equal states. */
   version?: string;
@@ -55,12 +57,11 @@ export class Secrets {
     this.#context = context;
     this.#onChange = onChange;
     const { clock, signal } = context;
-    const readAsked = (): Promise<void> =>
-      this.#readAll([...this.#entries].filter(([, entry]) => entry.asked > entry.answered));
-    const readDue = (): Promise<void> => {
-      const due = [...this.#entries].filter(([, entry]) => entry.dueAtMs <= clock.steadyMs());
-      return this.#readAll(due.sort(([, a], [, b]) => a.dueAtMs - b.dueAtMs).slice(0, READS_PER_SECOND));
-    };
+    const chosen = (isChosen: (entry: Entry) => boolean): Entry[] =>
+      inTurns([...this.#entries.values().filter(isChosen)]);
+    const readAsked = (): Promise<void> => this.#readAll(chosen((entry) => entry.asked > entry.answered));
+    const readDue = (): Promise<void> =>
+      this.#readAll(chosen((entry) => entry.dueAtMs <= clock.steadyMs()).slice(0, READS_PER_SECOND));
     this.#urgent = new Loop(readAsked, REREAD_MS, signal, failuresOf(context, 'secret'));
     new Loop(readDue, 1000, signal, failuresOf(context, 'secret'));
   }
@@ -77,7 +78,7 @@ export class Secrets {
     for (const policy of policies) {
       const changed = this.#generations.get(policy.uid) !== policy.generation;
       for (const path of secretNames(policy).map((name) => corePath(policy.namespace, 'secrets', name))) {
-        const entry = entries.get(path) ?? this.#entries.get(path) ?? newEntry();
+        const entry = entries.get(path) ?? this.#entries.get(path) ?? newEntry(policy.namespace, path);
         entries.set(path, entry);
         if (changed) entry.asked++;
         asked ||= changed;
@@ -89,16 +90,16 @@ export class Secrets {
   }
 
   /** One read of a Secret at a time, so that an older answer cannot overtake a newer. */
-  #readAll(entries: [string, Entry][]): Promise<void> {
-    return inParallel(8, entries, ([path, entry]) => {
-      entry.reading = Promise.resolve(entry.reading).then(() => this.#read(path, entry));
+  #readAll(entries: Entry[]): Promise<void> {
+    return inParallel(8, entries, (entry) => {
+      entry.reading = Promise.resolve(entry.reading).then(() => this.#read(entry));
       return entry.reading;
     });
   }
 
-  async #read(path: string, entry: Entry): Promise<void> {
+  async #read(entry: Entry): Promise<void> {
     const { kube, clock, signal } = this.#context;
-    const { asked, answered, version } = entry;
+    const { path, asked, answered, version } = entry;
     try {
       const secret = await kube.find<KubeObject>(path, { signal, timeoutMs: 5000 });
       entry.version = secret?.metadata.resourceVersion ?? 'missing';
@@ -121,6 +122,16 @@ export class Secrets {
   }
 }
 
-function newEntry(): Entry {
-  return { state: { is: 'pending' }, asked: 0, answered: 0, dueAtMs: Infinity };
+function newEntry(namespace: string, path: string): Entry {
+  return { namespace, path, state: { is: 'pending' }, asked: 0, answered: 0, dueAtMs: Number.MAX_SAFE_INTEGER };
+}
+
+/** Namespaces take turns, so that one with very many Secrets does not delay another's revocation. */
+function inTurns(entries: Entry[]): Entry[] {
+  const queues = Map.groupBy(
+    entries.toSorted((a, b) => a.dueAtMs - b.dueAtMs),
+    (entry) => entry.namespace,
+  );
+  const turns = [...queues.values()].flatMap((queue) => queue.map((entry, turn) => ({ entry, turn })));
+  return turns.sort((a, b) => a.turn - b.turn).map(({ entry }) => entry);
 }

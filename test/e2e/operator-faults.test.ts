@@ -124,7 +124,7 @@ describe('the API server', () => {
     const attemptsAtMs = [];
     api.intercept = (request, response) =>
       watches.test(request.url) && attemptsAtMs.push(performance.now()) && response.end(expired);
-    api.open(watches)[0].response.end(expired);
+    api.open(watches)[0].response.write(expired);
     await Promise.all([pods[0].answers('secret-missed', 401), pods[0].answers('secret-added', 200)]);
     api.muted = false;
     await eventually(() => expect(attemptsAtMs.length).toBeGreaterThanOrEqual(4));

@@ -3,6 +3,7 @@ import { afterEach, beforeAll, describe, expect, it } from 'vitest';
 import { tokenDigest } from '../../contract/tokens.ts';
 import { conditionOf, Installation, policyPath, type Operator } from '../support/cluster-operator.ts';
 import { Cluster } from '../support/cluster.ts';
+import { tenant, tokenOf } from '../support/collector.ts';
 import { eventually } from '../support/eventually.ts';
 import { CollectorPod } from '../support/pods.ts';
 
@@ -15,7 +16,8 @@ beforeAll(async () => {
   cluster = await Cluster.start();
   await cluster.installCrds();
   site = await Installation.create(cluster, 'ops', ['shop', 'mail']);
-  const startPod = async (name: string) => (await new CollectorPod(cluster, 'ops', name).start()).announce();
+  const startPod = async (name: string) =>
+    (await new CollectorPod(cluster, 'ops', name).start({ tenants: [tenant(999)] })).announce();
   // With no Lease to renew, any write at all is one too many for an idle operator.
   [operator, ...pods] = await Promise.all([
     site.startOperator(['--no-leader-elect']),
@@ -121,6 +123,12 @@ describe('self-service', () => {
     await site.settles('mail', 'same-token', 'TokenConflict');
     expect(await site.tenant(20)).toEqual({ dataid: 20, token_sha256: [tokenDigest('secret-owner')] });
     expect(await sendToAll('secret-same-id')).toEqual([401, 401]);
+  });
+
+  it("takes no DataID from the collectors' own config", async () => {
+    await site.createPolicy('mail', 'configured', { dataID: 999, token: 'secret-configured' });
+    await site.settles('mail', 'configured', 'DataIDConflict');
+    expect(await sendToAll(tokenOf(999))).toEqual([200, 200]);
   });
 
   it('stays under the defaults policy, which alone hands a DataID over, purged', async () => {

@@ -50,6 +50,14 @@ describe('a DataID', () => {
     expect(errandsOf(world.plan, world.policies)).toEqual([]);
   });
 
+  it("in the collectors' own config is the operator's namespace's to hand out", () => {
+    const world = new World().apply('a/p', { dataID: 1 });
+    world.configured.add(1);
+    expect(world.reconcile().reason('a/p')).toBe('DataIDConflict');
+    world.apply('ops/defaults', { dataIDOwners: [{ dataID: 1, namespace: 'a' }] });
+    expect(world.reconcile().reason('a/p')).toBeUndefined();
+  });
+
   it('is purged before a new owner is admitted', () => {
     const world = owned()
       .apply('b/p', { dataID: 1, token: 'of-b' })

@@ -9,6 +9,7 @@ export class World {
   objects = new Map();
   secrets = new Map();
   unsynced = new Set();
+  configured = new Set();
   text?: string;
   ledgerText?: string;
   collectorRevision = 0;
@@ -59,6 +60,7 @@ export class World {
         policies: this.policies.filter((policy) => !this.unsynced.has(policy.namespace)),
         secrets: (namespace, name) => this.secrets.get(`${namespace}/${name}`) ?? { is: 'missing' },
         isUnsynced: (namespace) => this.unsynced.has(namespace),
+        configured: this.configured,
         storedText: this.text,
         highestRevision: this.collectorRevision,
         formats: [],
