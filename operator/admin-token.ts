@@ -4,8 +4,9 @@ import { readFileSync } from 'node:fs';
 import { DEFAULT_SECRET_KEY } from '../contract/policy.ts';
 import { failuresOf, type Context } from './context.ts';
 import type { KubeObject } from './decide/resource.ts';
+import { tokenIn } from './decide/tokens.ts';
 import { corePath, MANAGED_BY } from './kube/paths.ts';
-import { secretTexts } from './kube/secrets.ts';
+import { secretTokens } from './kube/secrets.ts';
 import { Loop } from './loop.ts';
 
 const REREAD_MS = 2000;
@@ -13,8 +14,8 @@ const REREAD_MS = 2000;
 export type AdminTokenSource = { file: string } | { namespace: string; secret: string };
 
 export function readTokenFile(file: string): string {
-  const token = readFileSync(file, 'utf8').trim();
-  if (token === '' || token.includes('\n')) throw new Error(`${file} must hold the admin token, on one line`);
+  const token = tokenIn(readFileSync(file, 'utf8'));
+  if (token === undefined) throw new Error(`${file} must hold the admin token, as one line of UTF-8 text`);
   return token;
 }
 
@@ -47,7 +48,7 @@ export class AdminToken {
       return kube.send('POST', corePath(namespace, 'secrets'), { signal, body });
     };
     const secret = (await kube.find<KubeObject>(corePath(namespace, 'secrets', name), { signal })) ?? (await create());
-    const token = secretTexts(secret).get(DEFAULT_SECRET_KEY);
+    const token = secretTokens(secret).get(DEFAULT_SECRET_KEY);
     if (token === undefined) throw new Error(`Secret ${name} has no token under the key ${DEFAULT_SECRET_KEY}`);
     return token;
   }

@@ -7,7 +7,7 @@ import type { Policy } from './policy.ts';
 import { stalled, waiting, type Problem } from './resource.ts';
 
 export type SecretState =
-  /** `digests` has each key that holds more than white space. */
+  /** `digests` has each key that holds a token. */
   | { is: 'read'; digests: Map<string, string> }
   | { is: 'missing' }
   /** A read is under way. */
@@ -36,6 +36,11 @@ const LISTS = [
   ['readTokenSecretRefs', 'read_token_sha256'],
 ] as const;
 
+/** Several lines, or text in another encoding, would give a digest that no request can match. */
+export function tokenIn(text: string): string | undefined {
+  return /^[^\p{Cc}\ufffd]+$/u.exec(text.trim())?.[0];
+}
+
 export function secretNames({ spec }: Policy): string[] {
   return LISTS.flatMap(([list]) => spec[list] ?? []).map((ref) => ref.name);
 }
@@ -45,7 +50,7 @@ function secretProblem(secret: SecretState, field: string, name: string, key: st
     return stalled('SecretNotFound', `${field}: there is no Secret ${name}; create it, or remove the reference`);
   }
   if (secret.is === 'read' && !secret.digests.has(key)) {
-    return stalled('SecretKeyNotFound', `${field}: Secret ${name} has no token under the key ${key}`);
+    return stalled('SecretKeyNotFound', `${field}: the key ${key} of Secret ${name} must hold one line of UTF-8 text`);
   }
   if (secret.is !== 'unreadable') return undefined;
   const message = `${field}: cannot read Secret ${name} (${secret.cause}); its last known token stays valid`;

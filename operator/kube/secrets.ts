@@ -6,7 +6,7 @@ import { tokenDigest } from '../../contract/tokens.ts';
 import { failuresOf, type Context } from '../context.ts';
 import type { Policy } from '../decide/policy.ts';
 import type { KubeObject } from '../decide/resource.ts';
-import { secretNames, type SecretLookup, type SecretState } from '../decide/tokens.ts';
+import { secretNames, tokenIn, type SecretLookup, type SecretState } from '../decide/tokens.ts';
 import { inParallel, Loop } from '../loop.ts';
 import type { KubeError } from './client.ts';
 import { corePath } from './paths.ts';
@@ -30,16 +30,19 @@ interface Entry {
   reading?: Promise<void>;
 }
 
-export function secretTexts({ data = {} }: KubeObject): Map<string, string> {
-  const texts = Object.entries(data).map(
-    ([key, value]) => [key, Buffer.from(value, 'base64').toString().trim()] as const,
-  );
-  return new Map(texts.filter(([, text]) => text !== ''));
+/** The keys of a Secret that hold a token. */
+export function secretTokens({ data = {} }: KubeObject): Map<string, string> {
+  const tokens = new Map<string, string>();
+  for (const [key, value] of Object.entries(data)) {
+    const token = tokenIn(Buffer.from(value, 'base64').toString());
+    if (token !== undefined) tokens.set(key, token);
+  }
+  return tokens;
 }
 
 function stateOf(secret: KubeObject | undefined): SecretState {
   if (secret === undefined || secret.metadata.deletionTimestamp !== undefined) return { is: 'missing' };
-  const digests = secretTexts(secret)
+  const digests = secretTokens(secret)
     .entries()
     .map(([key, token]) => [key, tokenDigest(token)] as const);
   return { is: 'read', digests: new Map(digests) };

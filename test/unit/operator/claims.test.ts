@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { errandsOf, withoutDoneErrands } from '../../../operator/decide/errands.ts';
 import { renderLedger } from '../../../operator/decide/ledger.ts';
+import { tokenIn } from '../../../operator/decide/tokens.ts';
 import { digests, World } from './world.ts';
 
 const owned = () => new World().apply('a/first', { dataID: 1, token: 'of-a' }).reconcile();
@@ -158,6 +159,12 @@ describe('a token', () => {
       expect(world.reason('a/first')).toBe(reason);
     });
   }
+
+  it('is one line of text, however it was saved', () => {
+    expect(['t', 't\n', '\ufefft\r\n', '\n t\t'].map(tokenIn)).toEqual(Array(4).fill('t'));
+    const utf16 = Buffer.from('\ufefftoken', 'utf16le').toString();
+    expect(['', '\n', 'a\nb', utf16].map(tokenIn)).toEqual(Array(4).fill(undefined));
+  });
 
   it('stays, with no verdict, while its Secret is being read', () => {
     const world = owned();
