@@ -99,16 +99,16 @@ describe('collectors', () => {
 
   it('get the Clean that a change needs, though the operator restarts before it', async () => {
     await admit('shop', 'owed', { dataID: 6, blocked: true });
+    const cleans = () =>
+      Promise.all(pods.map((pod) => pod.collector.metric('bk_collector_metric_metadata_cleans_total')));
+    const [one, two] = await cleans();
     admin.intercept = failing(/clean/, 500);
     await site.editPolicy('shop', 'owed', { blocked: false });
     await site.settles('shop', 'owed', 'Cleaning');
-    const cleans = () =>
-      Promise.all(pods.map((pod) => pod.collector.metric('bk_collector_metric_metadata_cleans_total')));
-    await eventually(() => expect(admin.requests.at(-1).url).toBe('/admin/clean'));
-    const [one, two] = await cleans();
+    await eventually(async () => expect(await cleans()).toEqual([one + 1, two]));
     await restartOperator(() => (admin.intercept = () => false));
     await site.settles('shop', 'owed');
-    expect(await cleans()).toEqual([one, two + 1]);
+    expect(await cleans()).toEqual([one + 1, two + 1]);
   });
 });
 

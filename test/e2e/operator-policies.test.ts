@@ -76,20 +76,22 @@ describe('tokens', () => {
   it('rotate with no refused request', async () => {
     await admit('shop', 'rotating', { dataID: 10 });
     let token = 'secret-rotating';
-    const statuses = new Set();
+    const statuses = [];
     const done = new AbortController();
     const sending = (async () => {
-      while (!done.signal.aborted) (await sendToAll(token)).forEach((status) => statuses.add(status));
+      while (!done.signal.aborted) statuses.push(...(await sendToAll(token)));
     })();
     await site.putSecret('shop', 'next', { token: 'secret-next' });
     await site.editPolicy('shop', 'rotating', { tokenSecretRefs: [{ name: 'rotating' }, { name: 'next' }] });
     await site.settles('shop', 'rotating');
     token = 'secret-next';
+    const sent = statuses.length;
+    await eventually(() => expect(statuses.length).toBeGreaterThan(sent));
     await site.editPolicy('shop', 'rotating', { tokenSecretRefs: [{ name: 'next' }] });
     await site.settles('shop', 'rotating');
     done.abort();
     await sending;
-    expect([...statuses]).toEqual([200]);
+    expect([...new Set(statuses)]).toEqual([200]);
     expect(await sendToAll('secret-rotating')).toEqual([401, 401]);
   });
 
