@@ -1,0 +1,43 @@
+import type { Bytes } from '../../wire/bytes.ts';
+import type { ProtoReader } from '../../wire/proto-reader.ts';
+import { REMOTE_WRITE } from '../../wire/remote-write.ts';
+import { tagsOf } from '../../wire/schema.ts';
+
+const LabelTag = tagsOf(REMOTE_WRITE, 'Label');
+
+/** Where a label's name and value lie in a request. Receivers reuse one. */
+export class LabelPair {
+  nameStart = 0;
+  nameEnd = 0;
+  valueStart = 0;
+  valueEnd = 0;
+
+  /** Reads a label message, which remote write 1 and the protobuf exposition format write alike. */
+  read(reader: ProtoReader, end: number): this {
+    this.nameStart = this.nameEnd = this.valueStart = this.valueEnd = 0;
+    while (reader.pos < end) {
+      const tag = reader.varint(end);
+      if (tag === LabelTag.name) {
+        this.nameStart = reader.delimited(end);
+        this.nameEnd = reader.pos;
+      } else if (tag === LabelTag.value) {
+        this.valueStart = reader.delimited(end);
+        this.valueEnd = reader.pos;
+      } else {
+        reader.skip(tag, end);
+      }
+    }
+    return this;
+  }
+}
+
+/** Whether a run of bytes is exactly this ASCII text. */
+export function spells({ bytes }: Bytes, start: number, end: number, ascii: string): boolean {
+  if (end - start !== ascii.length) return false;
+  for (let i = 0; i < ascii.length; i++) if (bytes[start + i] !== ascii.charCodeAt(i)) return false;
+  return true;
+}
+
+export function isNameKey(source: Bytes, start: number, end: number): boolean {
+  return spells(source, start, end, '__name__');
+}
