@@ -54,11 +54,11 @@ export interface BuiltBatch {
   encoded: Buffer;
 }
 
-const NAMES_BY_LAYOUT = { number: Part.Value + 1, summary: Part.Sum + 1, histogram: Part.Max + 1 };
-
 /** How many output names a family of this meaning needs from the dictionary. */
 export function namesOf(meaning: PackedMeaning): number {
-  return NAMES_BY_LAYOUT[layoutOf(meaning)];
+  const layout = layoutOf(meaning);
+  if (layout === 'number') return Part.Value + 1;
+  return (layout === 'summary' ? Part.Sum : Part.Max) + 1;
 }
 
 /** More buckets or quantiles than this in one point are refused before they fill the heap. */

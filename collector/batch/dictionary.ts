@@ -1,9 +1,16 @@
 import { isUtf8 } from 'node:buffer';
 import { ByteWriter } from '../wire/byte-writer.ts';
-import { bytesOf, commonPrefix, copyBytes, isAscii, type Bytes } from '../wire/bytes.ts';
+import { commonPrefix, copyBytes, isAscii, type Bytes } from '../wire/bytes.ts';
 import { NONE, PART_SUFFIXES } from './batch.ts';
 import { IdColumn, type Columns } from './columns.ts';
-import { LabelSpans, reserveLabel } from './label-encoding.ts';
+import {
+  closeShortName,
+  LabelSpans,
+  MAX_SHORT_NAME_BYTES,
+  NAME_KEY,
+  reserveLabel,
+  SHORT_NAME_HEAD_BYTES,
+} from './label-encoding.ts';
 import {
   isLegacyName,
   LABEL_NAMES,
@@ -28,7 +35,6 @@ export interface DictionaryRules {
  */
 export type Spelling = 'normalise' | 'escape' | 'verbatim';
 
-const NAME_KEY = bytesOf(Buffer.from('__name__'));
 /** Labels in which bk-collector's senders carry their tokens. */
 const TOKEN_LABELS = ['bk_data_token', 'bk.data.token', 'tps_tenant_id', 'tps.tenant.id'];
 const TOKEN_LABEL_BYTES = 13;
@@ -131,6 +137,27 @@ export class Dictionary {
   /** Adds a `__name__` label for each of a family's first `parts` parts, and returns the first. */
   metricNamesFromBytes(source: Bytes, start: number, end: number, parts: number, spelling: Spelling): number {
     if (end - start > this.#rules.maxTextBytes) return Rejection.TooLong;
+    // A request may hold a thousand names and little else, so the usual one is written straight to its place.
+    if (parts === 1 && spelling === 'normalise' && end - start <= MAX_SHORT_NAME_BYTES) {
+      const text = this.#text;
+      text.ensure(SHORT_NAME_HEAD_BYTES + MAX_SHORT_NAME_BYTES);
+      const length = normaliseAscii(
+        source.bytes,
+        start,
+        end,
+        METRIC_NAMES,
+        text.bytes,
+        text.length + SHORT_NAME_HEAD_BYTES,
+      );
+      if (length > 0) {
+        closeShortName(text, length);
+        return this.#close();
+      }
+    }
+    return this.#addNames(source, start, end, parts, spelling);
+  }
+
+  #addNames(source: Bytes, start: number, end: number, parts: number, spelling: Spelling): number {
     const name = this.#name;
     const unusual = this.#spellAscii(source, start, end, METRIC_NAMES, spelling)
       ? undefined
@@ -153,9 +180,15 @@ export class Dictionary {
 
   /** Puts the output spelling of a usual name in `#name`. Returns false if the name needs `#spell`. */
   #spellAscii(source: Bytes, start: number, end: number, rules: NameRules, spelling: Spelling): boolean {
-    if (spelling === 'normalise') return normaliseAscii(source, start, end, rules, this.#name);
-    this.#name.length = 0;
-    this.#name.append(source, start, end);
+    const name = this.#name;
+    name.length = 0;
+    if (spelling === 'normalise') {
+      name.ensure(end - start);
+      const length = normaliseAscii(source.bytes, start, end, rules, name.bytes, 0);
+      name.length = Math.max(length, 0);
+      return length >= 0;
+    }
+    name.append(source, start, end);
     return spelling === 'verbatim' ? isAscii(source, start, end) : isLegacyName(source, start, end, rules);
   }
 

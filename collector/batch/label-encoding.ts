@@ -3,7 +3,7 @@
  * 0x0a, length, then 0x0a, length, name and 0x12, length, value.
  */
 import type { ByteWriter } from '../wire/byte-writer.ts';
-import { copyBytes, type Bytes } from '../wire/bytes.ts';
+import { bytesOf, copyBytes, type Bytes } from '../wire/bytes.ts';
 import { putVarint, varintSize } from '../wire/proto-writer.ts';
 
 const FIELD_1 = 0x0a;
@@ -28,6 +28,24 @@ export function reserveLabel(
   copyBytes(name, nameStart, nameEnd, out, at);
   bytes[at + nameBytes] = FIELD_2;
   return putVarint(bytes, at + nameBytes + 1, valueBytes);
+}
+
+export const NAME_KEY = bytesOf(Buffer.from('__name__'));
+/** Up to this length of name, both lengths in a `__name__` label take one byte, so its head has a fixed size. */
+export const MAX_SHORT_NAME_BYTES = 115;
+export const SHORT_NAME_HEAD_BYTES = 14;
+const NAME_KEY_LOW = NAME_KEY.view.getInt32(0, true);
+const NAME_KEY_HIGH = NAME_KEY.view.getInt32(4, true);
+
+/** Makes a `__name__` label of a short name that already lies `SHORT_NAME_HEAD_BYTES` past the end of `out`. */
+export function closeShortName(out: ByteWriter, nameBytes: number): void {
+  const { view, length: at } = out;
+  const inner = SHORT_NAME_HEAD_BYTES - 2 + nameBytes;
+  view.setInt32(at, FIELD_1 | (inner << 8) | (FIELD_1 << 16) | (8 << 24), true);
+  view.setInt32(at + 4, NAME_KEY_LOW, true);
+  view.setInt32(at + 8, NAME_KEY_HIGH, true);
+  view.setUint16(at + 12, FIELD_2 | (nameBytes << 8), true);
+  out.length = at + SHORT_NAME_HEAD_BYTES + nameBytes;
 }
 
 /** Finds the name and value inside encoded labels. Reused, so that finding them allocates nothing. */

@@ -1,5 +1,4 @@
 /** How a sender's names become metric and label names. */
-import type { ByteWriter } from '../wire/byte-writer.ts';
 import type { Bytes } from '../wire/bytes.ts';
 
 export interface NameRules {
@@ -42,31 +41,32 @@ const UNDERSCORE = 0x5f;
 const isDigit = (byte: number): boolean => byte >= 0x30 && byte <= 0x39;
 
 /**
- * `normalise` without strings, for the usual name: ASCII that needs no escape. Replaces the content of `out`.
- * Returns false for any other name.
+ * `normalise` without strings, for the usual name: ASCII that needs no escape. Writes it to `to` at `at`, where there
+ * must be room for the original, and returns its length. Returns -1 for any other name.
  */
-export function normaliseAscii(source: Bytes, start: number, end: number, rules: NameRules, out: ByteWriter): boolean {
-  out.length = 0;
-  out.ensure(end - start);
-  const from = source.bytes;
-  const to = out.bytes;
-  const kept = rules.kept;
-  let length = 0;
+export function normaliseAscii(
+  from: Uint8Array,
+  start: number,
+  end: number,
+  { kept }: NameRules,
+  to: Uint8Array,
+  at: number,
+): number {
+  let next = at;
   let inForeignRun = false;
-  for (let at = start; at < end; at++) {
-    const byte = from[at]!;
+  for (let index = start; index < end; index++) {
+    const byte = from[index]!;
     if (kept[byte] === 1) {
-      if (inForeignRun) to[length++] = UNDERSCORE;
+      if (inForeignRun) to[next++] = UNDERSCORE;
       inForeignRun = false;
-      to[length++] = byte;
+      to[next++] = byte;
     } else if (byte < 0x80) {
-      inForeignRun = length > 0;
+      inForeignRun = next > at;
     } else {
-      return false;
+      return -1;
     }
   }
-  out.length = length;
-  return length === 0 || !isDigit(to[0]!);
+  return next > at && isDigit(to[at]!) ? -1 : next - at;
 }
 
 /** Whether `toLegacyName` would leave a name as it is. */

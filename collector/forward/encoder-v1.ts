@@ -1,4 +1,5 @@
-import { NONE, Part, type Batch } from '../batch/batch.ts';
+import { compressSync, uncompressSync } from 'snappy';
+import { Part, type Batch } from '../batch/batch.ts';
 import type { Description } from '../batch/meaning.ts';
 import { labelIdsOf } from '../batch/read.ts';
 import { copyBytes } from '../wire/bytes.ts';
@@ -20,6 +21,8 @@ const HISTOGRAM_TIME_TAG = tagsOf(REMOTE_WRITE, 'Histogram').timestamp;
 /** A sample's tag, its length, and the tag of its value. */
 const SAMPLE_HEAD_BYTES = 3;
 const VALUE_BYTES = 8;
+/** A Batch knows nothing of the labels in the one before. Below this size, a general compressor finds enough of those. */
+const SMALL_BATCH_ROWS = 50;
 const NOWHERE = -COPY_REACH;
 
 /**
@@ -41,13 +44,8 @@ export class EncoderV1 implements Encoder {
   #exemplars: Map<number, number[]> | undefined;
 
   // The last series: what it held, and where in the uncompressed stream each piece began.
-  #set = -1;
-  #nameLabel = NONE;
-  #boundLabel = NONE;
   #seriesBytes = 0;
   #seriesAt = NOWHERE;
-  readonly #runBytes = new Int32Array(3);
-  readonly #runAt = new Int32Array(3);
   #timeMs = NaN;
   #timeBytes = 0;
   #valueLow = 0;
@@ -59,8 +57,13 @@ export class EncoderV1 implements Encoder {
     snappy.begin();
     this.#seriesAt = this.#sampleAt = NOWHERE;
     this.#extras.clear();
-    while (snappy.position < maxBytes && rows.next()) {
-      if (rows.batch !== this.#batch) this.#beginBatch(rows.batch);
+    let series = 0;
+    let batches = 0;
+    for (; snappy.position < maxBytes && rows.next(); series++) {
+      if (rows.batch !== this.#batch) {
+ this.#beginBatch(rows.batch);
+ batches++;
+}
       this.#writeSeries(rows);
     }
     this.#batch = this.#exemplars = undefined;
@@ -69,69 +72,39 @@ export class EncoderV1 implements Encoder {
       const at = snappy.literal(metadata.length);
       snappy.out.bytes.set(metadata, at);
     }
-    return snappy.finish();
+    const body = snappy.finish();
+    const isFromSmallBatches = batches > 1 && series < SMALL_BATCH_ROWS * batches;
+    return isFromSmallBatches ? compressSync(uncompressSync(body, { asBuffer: true })) : body;
   }
 
   #beginBatch(batch: Batch): void {
     this.#batch = batch;
     this.#exemplars = exemplarsBySample(batch);
     this.#labels.begin(batch);
-    this.#set = -1;
-    this.#nameLabel = this.#boundLabel = NONE;
   }
 
   #writeSeries(rows: Rows): void {
-    const { batch, set, nameLabel, boundLabel } = rows;
-    const { textStart } = batch;
-    const snappy = this.#snappy;
+    const { batch, set, nameLabel, boundLabel, part } = rows;
     const extras = this.#extras;
-    const runBytes = this.#runBytes;
-    const isNative = rows.part === Part.Native;
-    const hasSample = rows.part < Part.Native;
+    const hasSample = part < Part.Native;
     const timeMs = batch.pointTimeMs[rows.point]!;
     const timeBytes = timeMs === this.#timeMs ? this.#timeBytes : 1 + varintSize(timeMs);
-    if (set !== this.#set) this.#measureRuns(batch, set);
-    if (isNative || this.#exemplars !== undefined) this.#prepareExtras(rows);
+    if (!hasSample || this.#exemplars !== undefined) this.#prepareExtras(rows);
 
-    const ownLabelBytes =
-      textStart[nameLabel + 1]! - textStart[nameLabel]! + textStart[boundLabel + 1]! - textStart[boundLabel]!;
     const sampleBytes = hasSample ? SAMPLE_HEAD_BYTES + VALUE_BYTES + timeBytes : 0;
-    const seriesBytes = runBytes[0]! + runBytes[1]! + runBytes[2]! + ownLabelBytes + sampleBytes + extras.length;
-    // Every piece of the last series is then within reach, wherever in this one it is wanted.
-    const isLastNear = snappy.position + seriesBytes - this.#seriesAt < COPY_REACH - 8;
-    this.#writeHead(seriesBytes, isLastNear);
-
-    const isRepeat = isLastNear && set === this.#set;
-    this.#writeRun(batch, set, 0, batch.setStart[set]!, batch.setNameAt[set]!, isRepeat);
-    this.#labels.write(nameLabel, this.#nameLabel);
-    this.#writeRun(batch, set, 1, batch.setNameAt[set]!, batch.setBoundAt[set]!, isRepeat);
-    if (boundLabel !== NONE) this.#labels.write(boundLabel, this.#boundLabel);
-    this.#writeRun(batch, set, 2, batch.setBoundAt[set]!, batch.setStart[set + 1]!, isRepeat);
-    this.#set = set;
-    this.#nameLabel = nameLabel;
-    this.#boundLabel = boundLabel;
-
+    this.#writeHead(this.#labels.measure(set, nameLabel, boundLabel) + sampleBytes + extras.length);
+    this.#labels.write(set, nameLabel, boundLabel);
     if (hasSample) this.#writeSample(batch, rows.sample, timeMs, timeBytes);
-    if (extras.length > 0) copyBytes(extras, 0, extras.length, snappy.out, snappy.literal(extras.length));
+    if (extras.length === 0) return;
+    copyBytes(extras, 0, extras.length, this.#snappy.out, this.#snappy.literal(extras.length));
     extras.length = 0;
   }
 
-  #measureRuns({ setStart, setNameAt, setBoundAt, setLabels, textStart }: Batch, set: number): void {
-    const runBytes = this.#runBytes;
-    const nameAt = setNameAt[set]!;
-    const boundAt = setBoundAt[set]!;
-    runBytes[0] = runBytes[1] = runBytes[2] = 0;
-    for (let at = setStart[set]!; at < setStart[set + 1]!; at++) {
-      const label = setLabels[at]!;
-      runBytes[Number(at >= nameAt) + Number(at >= boundAt)]! += textStart[label + 1]! - textStart[label]!;
-    }
-  }
-
-  #writeHead(seriesBytes: number, isLastNear: boolean): void {
+  #writeHead(seriesBytes: number): void {
     const snappy = this.#snappy;
     const position = snappy.position;
     const headBytes = 1 + varintSize(seriesBytes);
-    if (isLastNear && seriesBytes === this.#seriesBytes) {
+    if (seriesBytes === this.#seriesBytes && position - this.#seriesAt < COPY_REACH) {
       snappy.copy(this.#seriesAt, headBytes);
     } else {
       const at = snappy.literal(headBytes);
@@ -140,27 +113,6 @@ export class EncoderV1 implements Encoder {
     }
     this.#seriesBytes = seriesBytes;
     this.#seriesAt = position;
-  }
-
-  #writeRun(
-    { setStart, setLabels }: Batch,
-    set: number,
-    run: number,
-    start: number,
-    end: number,
-    isRepeat: boolean,
-  ): void {
-    if (start === end) return;
-    const position = this.#snappy.position;
-    if (isRepeat) {
-      this.#snappy.copy(this.#runAt[run]!, this.#runBytes[run]!);
-    } else {
-      const toNeighbour = this.#set < 0 ? 0 : setStart[this.#set]! - setStart[set]!;
-      for (let at = start; at < end; at++) {
-        this.#labels.write(setLabels[at]!, at + toNeighbour < setLabels.length ? setLabels[at + toNeighbour]! : NONE);
-      }
-    }
-    this.#runAt[run] = position;
   }
 
   #writeSample({ valueBits }: Batch, sample: number, timeMs: number, timeBytes: number): void {

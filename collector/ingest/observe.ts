@@ -11,6 +11,12 @@ const scopeHash = new Hash();
 const valueHash = new Hash();
 const keyHash = new Hash();
 const spans = new LabelSpans();
+
+/** Entries are probed in groups, so that their cache misses overlap. */
+const GROUP = 64;
+const fingerprints = new Int32Array(4 * GROUP);
+/** For each fingerprint in the group: its point, part and meaning. */
+const origins = new Int32Array(3 * GROUP);
 const fingerprint = new Int32Array(4);
 
 /** Many families may share one description, so a long text is hashed once for each Batch. */
@@ -18,6 +24,7 @@ const LONG_TEXT_BYTES = 512;
 const longTexts = new Map<number, Hash>();
 
 function addText(hash: Hash, { text, textStart }: Batch, id: number): Hash {
+  if (id === NONE) return hash.addWord(0);
   const start = textStart[id]!;
   const end = textStart[id + 1]!;
   if (end - start < LONG_TEXT_BYTES) return hash.addBytes(text, start, end);
@@ -33,9 +40,13 @@ function addLabelValue(hash: Hash, { text, textStart }: Batch, label: number): H
 
 /** Shows the metadata pipeline each entry in a Batch: as a fingerprint, and in full only if it asks. */
 export function observe(batch: Batch, dataid: number, observer: Observer, totalsDeltas = false): void {
-  const { pointFamily, pointSet, pointShape, setService, setScopeName } = batch;
+  const { pointFamily, pointSet, pointShape, setService, setScopeName, shapeStart, rowPart } = batch;
   if (longTexts.size > 0) longTexts.clear();
-  let [family, shape, service, scopeName] = [-1, -1, -1, -1];
+  let family = -1;
+  let shape = -1;
+  let service = -1;
+  let scopeName = -1;
+  let grouped = 0;
   for (let point = 0; point < pointFamily.length; point++) {
     const set = pointSet[point]!;
     if (setService[set] !== service || setScopeName[set] !== scopeName) {
@@ -47,34 +58,51 @@ export function observe(batch: Batch, dataid: number, observer: Observer, totals
     }
     family = pointFamily[point]!;
     shape = pointShape[point]!;
-    const meaning = batch.familyMeaning[family]!;
     // An entry describes what backends get, which may be a running total in place of the deltas.
-    observeFamily(batch, dataid, observer, point, totalsDeltas && shape !== NATIVE_SHAPE ? totalled(meaning) : meaning);
+    const sent = batch.familyMeaning[family]!;
+    const meaning = totalsDeltas && shape !== NATIVE_SHAPE ? totalled(sent) : sent;
+    const temporality = temporalityOf(meaning);
+    if (temporality === 'unknown') observer.skip('unknown_semantics', 1);
+    if (temporality === 'unknown' || temporality === 'unstated') continue;
+
+    hashValue(batch, family, meaning);
+    for (let row = shapeStart[shape]!, part = -1; row < shapeStart[shape + 1]!; row++) {
+      if (rowPart[row] === part) continue;
+      part = rowPart[row]!;
+      addText(keyHash.reset(scopeHash.low, scopeHash.high), batch, nameLabelOf(batch, family, part));
+      addToGroup(grouped++, point, part, meaning);
+      if (grouped < GROUP) continue;
+      probeGroup(batch, dataid, observer, grouped);
+      grouped = 0;
+    }
   }
+  probeGroup(batch, dataid, observer, grouped);
 }
 
-function observeFamily(batch: Batch, dataid: number, observer: Observer, point: number, meaning: PackedMeaning): void {
-  const family = batch.pointFamily[point]!;
-  const temporality = temporalityOf(meaning);
-  if (temporality === 'unstated') return;
-  if (temporality === 'unknown') return observer.skip('unknown_semantics', 1);
-
+function hashValue(batch: Batch, family: number, meaning: PackedMeaning): void {
   valueHash.reset().addWord(meaning).addWord(batch.familyIntervalMs[family]!);
   addText(valueHash, batch, batch.familyOriginalName[family]!);
   addText(valueHash, batch, batch.familyUnit[family]!);
   addText(valueHash, batch, batch.familyDescription[family]!);
-  fingerprint[2] = avalanche(valueHash.low);
-  fingerprint[3] = avalanche(valueHash.high);
+}
 
-  const shape = batch.pointShape[point]!;
-  let part = -1;
-  for (let row = batch.shapeStart[shape]!; row < batch.shapeStart[shape + 1]!; row++) {
-    if (batch.rowPart[row] === part) continue;
-    part = batch.rowPart[row]!;
-    addText(keyHash.reset(scopeHash.low, scopeHash.high), batch, nameLabelOf(batch, family, part));
-    fingerprint[0] = avalanche(keyHash.low);
-    fingerprint[1] = avalanche(keyHash.high);
-    if (!observer.isSettled(fingerprint)) observer.observe(fingerprint, entryOf(batch, dataid, point, part, meaning));
+function addToGroup(index: number, point: number, part: number, meaning: PackedMeaning): void {
+  fingerprints[4 * index] = avalanche(keyHash.low);
+  fingerprints[4 * index + 1] = avalanche(keyHash.high);
+  fingerprints[4 * index + 2] = valueHash.low;
+  fingerprints[4 * index + 3] = valueHash.high;
+  origins[3 * index] = point;
+  origins[3 * index + 1] = part;
+  origins[3 * index + 2] = meaning;
+}
+
+function probeGroup(batch: Batch, dataid: number, observer: Observer, size: number): void {
+  observer.prefetch(fingerprints, size);
+  for (let index = 0; index < size; index++) {
+    for (let word = 0; word < 4; word++) fingerprint[word] = fingerprints[4 * index + word]!;
+    if (observer.isSettled(fingerprint)) continue;
+    const entry = entryOf(batch, dataid, origins[3 * index]!, origins[3 * index + 1]!, origins[3 * index + 2]!);
+    observer.observe(fingerprint, entry);
   }
 }
 

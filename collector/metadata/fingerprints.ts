@@ -32,6 +32,8 @@ export class FingerprintTable {
   readonly #words: Int32Array;
   readonly #indexMask: number;
   #epoch = 0;
+  /** Keeps the compiler from dropping the reads of `prefetch`. */
+  prefetched = 0;
 
   /** `slots` is a power of two. */
   constructor(slots: number) {
@@ -42,6 +44,13 @@ export class FingerprintTable {
   newEpoch(): number {
     this.#epoch = (this.#epoch + EPOCH_STEP) & EPOCH_BITS || EPOCH_STEP;
     return this.#epoch;
+  }
+
+  /** Reads the home slots of keys whose low words are four apart. No read waits for another, so their misses overlap. */
+  prefetch(keys: Int32Array, count: number): void {
+    let read = 0;
+    for (let key = 0; key < count; key++) read ^= this.#words[(keys[4 * key]! & this.#indexMask) * SLOT_WORDS]!;
+    this.prefetched = read;
   }
 
   find(keyLow: number, keyHigh: number): number {

@@ -8,6 +8,8 @@ import type { SkipReason } from './stats.ts';
  * Equal keys must give equal key hashes, whichever protocol brought them. The caller may reuse the array.
  */
 export interface Observer {
+  /** Brings what `count` fingerprints, laid end to end, will be compared with into the processor's cache. */
+  prefetch(fingerprints: Int32Array, count: number): void;
   /** Whether there is nothing to learn from this entry for now. Allocates nothing and reads no clock. */
   isSettled(fingerprint: Int32Array): boolean;
   /** For an entry that is not settled. Keeps neither argument. */

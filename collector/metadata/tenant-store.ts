@@ -52,6 +52,10 @@ export class TenantStore implements Observer {
     return this.#policy;
   }
 
+  prefetch(fingerprints: Int32Array, count: number): void {
+    this.#shared.keys.prefetch(fingerprints, count);
+  }
+
   isSettled(fingerprint: Int32Array): boolean {
     const { keys, stats } = this.#shared;
     if (this.#isClosed || this.#policy.blocked) {

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import type { FastifyInstance, HTTPMethods } from 'fastify';
 import type { RequestError } from '../wire/request-error.ts';
-import { readBody } from './body.ts';
+import { Body } from './body.ts';
 import { addressOf, tokenOf } from './credentials.ts';
 import type { Gateway } from './gateway.ts';
 import { unpackerFor } from './unpack.ts';
@@ -28,13 +28,15 @@ export interface PushRoute {
 export class Push {
   readonly #request: IncomingMessage;
   readonly #gateway: Gateway;
+  readonly #body: Body;
   readonly method: string;
   /** With the query, which may hold a token: never log or repeat it. */
   readonly url: string;
   readonly headers: IncomingHttpHeaders;
   readonly token: string | undefined;
 
-  constructor(request: IncomingMessage, gateway: Gateway) {
+  constructor(request: IncomingMessage, body: Body, gateway: Gateway) {
+    this.#body = body;
     this.#request = request;
     this.#gateway = gateway;
     this.method = request.method!;
@@ -52,12 +54,12 @@ export class Push {
     return (this.headers['content-type'] ?? '').split(';', 1)[0]!.trim().toLowerCase();
   }
 
-  /** The unpacked body. Use it before the next await, since it no longer counts towards the in-flight budget. */
-  async body(encoding = this.headers['content-encoding']): Promise<Buffer> {
+  /** The unpacked body, which is gone once the request is answered. */
+  body(encoding = this.headers['content-encoding']): Promise<Buffer> {
     const gateway = this.#gateway;
     const unpack = unpackerFor(encoding, gateway.limits().max_body_bytes);
     gateway.inflight.checkSize(Number(this.headers['content-length'] ?? 0));
-    return unpack(await readBody(this.#request, gateway));
+    return this.#body.read(unpack);
   }
 }
 
@@ -65,17 +67,21 @@ function refuseInText({ statusCode, message }: RequestError): Answer {
   return { status: statusCode, headers: { 'content-type': 'text/plain; charset=utf-8' }, body: `${message}\n` };
 }
 
-async function answer(route: PushRoute, push: Push, { requests }: Gateway): Promise<Answer> {
+async function answer(route: PushRoute, request: IncomingMessage, gateway: Gateway): Promise<Answer> {
+  const body = new Body(request, gateway);
+  const push = new Push(request, body, gateway);
   try {
     return await route.receive(push);
   } catch (caught) {
-    const error = requests.refusalFor(route.protocol, caught);
+    const error = gateway.requests.refusalFor(route.protocol, caught);
     const refusal = route.refuse?.(error, push) ?? refuseInText(error);
     const headers: OutgoingHttpHeaders = { ...refusal.headers, 'x-content-type-options': 'nosniff' };
     if (error.retryAfterSec !== undefined) headers['retry-after'] = String(error.retryAfterSec);
     if (error.statusCode === 401) headers['www-authenticate'] = 'Bearer';
     if (error.statusCode === 408) headers.connection = 'close';
     return { ...refusal, headers };
+  } finally {
+    body.release();
   }
 }
 
@@ -89,7 +95,7 @@ export function servePushRoutes(app: FastifyInstance, routes: readonly PushRoute
         onRequest(request, reply) {
           const startedMs = performance.now();
           reply.hijack();
-          void answer(route, new Push(request.raw, gateway), gateway).then(({ status, headers, body = '' }) => {
+          void answer(route, request.raw, gateway).then(({ status, headers, body = '' }) => {
             const length = status === 204 ? undefined : { 'content-length': Buffer.byteLength(body) };
             reply.raw.writeHead(status, { ...headers, ...length }).end(body);
             gateway.requests.answered(route.protocol, status, startedMs);

@@ -12,6 +12,14 @@ export function bytesOf(bytes: Buffer): Bytes {
   return { bytes, view: viewOf(bytes) };
 }
 
+/**
+ * Gives a large buffer's memory back now, after which it and every view of it are empty. Left to the garbage
+ * collector, request bodies pile up by the tens of megabytes and set off full collections.
+ */
+export function release({ buffer }: Uint8Array): void {
+  if (buffer.byteLength > Buffer.poolSize) (buffer as ArrayBuffer).transfer(0);
+}
+
 /** Below this length a loop beats the call into native code. */
 const NATIVE_COPY_BYTES = 192;
 

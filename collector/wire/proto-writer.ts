@@ -2,9 +2,9 @@ import { ByteWriter } from './byte-writer.ts';
 
 /** Bytes that `putVarint` takes for a safe integer. A negative one is written as a 64-bit two's complement. */
 export function varintSize(value: number): number {
-  if (value < 0) return 10;
-  let size = 1;
-  for (let limit = 0x80; value >= limit; limit *= 0x80) size++;
+  if (value < 0x4000) return value < 0 ? 10 : 1 + Number(value >= 0x80);
+  let size = 3;
+  for (let limit = 0x20_0000; value >= limit; limit *= 0x80) size++;
   return size;
 }
 

@@ -34,6 +34,8 @@ export class Attributes {
   readonly #pair = new KeyValue();
   readonly #labels = new SpanCache();
   readonly #sets = new SpanCache();
+  /** The set of points that have no attributes. */
+  #bareSet: number | undefined;
   #rules: AttributeRules = {};
 
   constructor(reader: ProtoReader, builder: BatchBuilder) {
@@ -50,10 +52,12 @@ export class Attributes {
   /** Call whenever the builder's shared labels change. */
   forgetSets(): void {
     this.#sets.clear();
+    this.#bareSet = undefined;
   }
 
   /** The label set of a point with these attributes. The reader does not move. */
   setOf(span: AttributeSpan): number {
+    if (span.start === span.end) return (this.#bareSet ??= this.setWith(span, NO_LABELS));
     const known = this.#sets.find(this.#reader, span.start, span.end);
     return known === MISS ? this.#sets.store(this.setWith(span, NO_LABELS)) : known;
   }

@@ -4,7 +4,7 @@
  */
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerHttp2Stream } from 'node:http2';
 import { malformed, quote, RequestError } from '../../wire/request-error.ts';
-import { readBody } from '../body.ts';
+import { Body } from '../body.ts';
 import { addressOf, tokenOf } from '../credentials.ts';
 import type { Gateway } from '../gateway.ts';
 import { unpackerFor } from '../unpack.ts';
@@ -30,16 +30,22 @@ export function grpcHandler(gateway: Gateway): StreamHandler {
     const path = headers[':path']?.split('?', 1)[0] ?? '';
     const signal = signals.get(path);
     if (signal === undefined) throw new RequestError(404, `no gRPC method ${quote(path)}; this port takes OTLP`);
-    const body = async (): Promise<Buffer> => {
+    const received = new Body(stream, gateway);
+    const body = (): Promise<Buffer> => {
       const unpack = unpackerFor(headers['grpc-encoding']?.toString(), gateway.limits().max_body_bytes);
-      const framed = await readBody(stream, gateway);
-      if (framed.length < PREFIX_BYTES || framed.readUInt32BE(1) !== framed.length - PREFIX_BYTES) {
-        throw malformed('a call must hold exactly one whole message');
-      }
-      return framed[0] === 0 ? framed.subarray(PREFIX_BYTES) : unpack(framed.subarray(PREFIX_BYTES));
+      return received.read((framed) => {
+        if (framed.length < PREFIX_BYTES || framed.readUInt32BE(1) !== framed.length - PREFIX_BYTES) {
+          throw malformed('a call must hold exactly one whole message');
+        }
+        return framed[0] === 0 ? framed.subarray(PREFIX_BYTES) : unpack(framed.subarray(PREFIX_BYTES));
+      });
     };
     const address = addressOf(stream.session?.socket);
-    return encodeResponse(await exportSignal({ token: tokenOf(headers), address, body }, signal, gateway));
+    try {
+      return encodeResponse(await exportSignal({ token: tokenOf(headers), address, body }, signal, gateway));
+    } finally {
+      received.release();
+    }
   }
 
   return (stream, headers) => {

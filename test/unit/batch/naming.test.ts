@@ -2,8 +2,6 @@ import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { FLOAT_COLUMNS, ID_COLUMNS } from '../../../collector/batch/batch.ts';
 import { formatBound, METRIC_NAMES, normalise, normaliseAscii } from '../../../collector/batch/naming.ts';
-import { ByteWriter } from '../../../collector/wire/byte-writer.ts';
-import { bytesOf } from '../../../collector/wire/bytes.ts';
 import { anyGlob } from '../../../contract/globs.ts';
 import { buildBatch } from '../../support/convert.ts';
 
@@ -17,13 +15,13 @@ it.each([
 ])('normalises %s to %s', (name, normal) => expect(normalise(name, METRIC_NAMES)).toBe(normal));
 
 it('normalises bytes as it does strings', async () => {
-  const out = new ByteWriter();
+  const out = Buffer.alloc(100);
   const property = fc.property(fc.string({ unit: fc.constantFrom(...'ab_:.- 9é'.split('')) }), (name) => {
-    const source = bytesOf(Buffer.from(name));
+    const source = Buffer.from(name);
     const normal = normalise(name, METRIC_NAMES);
-    const isUsual = normaliseAscii(source, 0, source.bytes.length, METRIC_NAMES, out);
-    expect(isUsual).toBe(!/^\d|é/.test(normal));
-    if (isUsual) expect(out.written.toString()).toBe(normal);
+    const length = normaliseAscii(source, 0, source.length, METRIC_NAMES, out, 3);
+    expect(length < 0).toBe(/^\d|é/.test(normal));
+    if (length >= 0) expect(out.toString('utf8', 3, 3 + length)).toBe(normal);
   });
   await fc.assert(property, { numRuns: 1000 });
 });

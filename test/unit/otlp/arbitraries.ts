@@ -19,7 +19,7 @@ const name = fc.oneof(
     'service.name',
     'scope_name',
   ),
-  fc.constantFrom('host.name', '订单.数量', 'é', '5xx', 'n'.repeat(130)),
+  fc.constantFrom('host.name', '订单.数量', 'é', '5xx', 'n'.repeat(115), 'n'.repeat(116), 'n'.repeat(130)),
 );
 const finite = fc.oneof(
   fc.integer({ min: -5, max: 2000 }),
