@@ -71,6 +71,7 @@ describe('C22 a grouping key', () => {
   it.each([
     ['job/', 'job in the path is empty'],
     ['job@base64/=', 'job in the path is empty'],
+    ['jobs/a/job/b', 'must be /metrics/job/JOB'],
     ['job/a/zone', 'pairs of /NAME/VALUE'],
     ['job/a/__zone/b', 'not a label name'],
     ['job/a/a-b/c', 'not a label name'],
@@ -146,7 +147,8 @@ it("tells of samples that a tenant's settings refuse, and keeps the rest", async
 
 it("describes trpc's metrics under their new names and scope, and skips one that contradicts itself", async () => {
   const view = viewOf();
-  const skipped = () => collector.metric('bk_collector_metric_metadata_', { reason: 'unknown_semantics' });
+  const skipped = () =>
+    collector.metric('bk_collector_metric_metadata_source_dropped_total', { reason: 'unknown_semantics' });
   const before = await skipped();
   const labels = (_name, _type) => labelList({ _name, _type, service_name: 'shop' });
   const histogram = { count: 4, sum: 1.5, buckets: [{ upperBound: 0.5, total: 3 }] };

@@ -13,7 +13,7 @@ export function parseGroupingKey(url: string): GroupingKey {
   const segments = path.slice(path.indexOf('/metrics/') + '/metrics/'.length).split('/');
   // A slash at the end, unless it gives the last name an empty value.
   if (segments.length % 2 === 1 && segments.at(-1) === '') segments.pop();
-  if (segments.length % 2 === 1) {
+  if (segments.length % 2 === 1 || !/^job((@|%40)base64)?$/.test(segments[0]!)) {
     throw malformed(
       'the path must be /metrics/job/JOB, then pairs of /NAME/VALUE; use NAME@base64 for a value with "/"',
     );

@@ -72,7 +72,7 @@ export function pushgatewayRoute({ tenants, ingest, limits }: Gateway): PushRout
   return {
     protocol: 'pushgateway',
     methods: ['POST', 'PUT', 'DELETE'],
-    urls: ['/metrics/job/*', '/metrics/job@base64/*', '/metrics/job%40base64/*'],
+    urls: ['/metrics/job*'],
     receive,
     refuse: ({ statusCode, message }) => inJson(statusCode, { status: 'error', error: message }),
   };

@@ -19,6 +19,12 @@ const BucketTag = tagsOf(EXPOSITION, 'Bucket');
 const ExemplarTag = tagsOf(EXPOSITION, 'Exemplar');
 const TimestampTag = tagsOf(EXPOSITION, 'Timestamp');
 
+interface Bucket {
+  bound: number;
+  total: number;
+  exemplar?: Exemplar;
+}
+
 /** Each public method reads the value at the reader's position, for the series whose set and time are in `point`. */
 export class ValueReader {
   readonly #reader: ProtoReader;
@@ -70,11 +76,13 @@ export class ValueReader {
     const native = this.#native;
     const start = reader.pos;
     let [count, countFloat, sum] = [0, 0, 0];
+    const buckets: Bucket[] = [];
     native.clear();
     while (reader.pos < end) {
       const tag = reader.varint(end);
       if (tag === HistogramTag.sum) sum = reader.double(end);
       else if (tag === HistogramTag.count) count = reader.varint(end);
+      else if (tag === HistogramTag.buckets) checkBoundCount(buckets.push(this.#readBucket(reader.enter(end))) - 1);
       else if (tag === HistogramTag.countFloat) countFloat = reader.double(end);
       else if (tag === HistogramTag.created) series.point.startMs = this.#readTimestamp(reader.enter(end));
       else native.read(reader, tag, end);
@@ -86,22 +94,21 @@ export class ValueReader {
       }
       series.addNativeHistogram(metric, native.message, native.message.length);
       reader.pos = start;
-      for (let exemplarEnd; (exemplarEnd = reader.seek(HistogramTag.exemplars, end)) >= 0;) {
+      let exemplars = 0;
+      for (let exemplarEnd; (exemplarEnd = reader.seek(HistogramTag.exemplars, end)) >= 0; exemplars++) {
         series.addExemplar(this.#readExemplar(exemplarEnd));
+      }
+      // Go's client adds a lone `+Inf` bucket just to carry an exemplar; that is no classic half.
+      if (buckets.every(({ bound }) => bound === Infinity)) {
+        if (exemplars === 0 && buckets[0]?.exemplar !== undefined) series.addExemplar(buckets[0].exemplar);
+        return;
       }
     }
 
-    let buckets = 0;
-    let hasInfinite = false;
-    reader.pos = start;
-    for (let bucketEnd; (bucketEnd = reader.seek(HistogramTag.buckets, end)) >= 0; buckets++) {
-      distributions.select(metric);
-      if (this.#readBucket(bucketEnd) === Infinity) hasInfinite = true;
-    }
-    if (native.isPresent && buckets === 0) return;
-    distributions.select(metric);
     // In this format the count stands for the last bucket.
-    if (!hasInfinite) distributions.add(Row.Bounded, Infinity, count, 0);
+    if (!buckets.some(({ bound }) => bound === Infinity)) buckets.push({ bound: Infinity, total: count });
+    distributions.select(metric);
+    for (const { bound, total, exemplar } of buckets) distributions.add(Row.Bounded, bound, total, 0, exemplar);
     this.#finishDistribution(count, sum);
   }
 
@@ -125,8 +132,7 @@ export class ValueReader {
     this.#push.distributions.add(Row.Bounded, quantile, value, 0);
   }
 
-  /** Returns its upper bound. */
-  #readBucket(end: number): number {
+  #readBucket(end: number): Bucket {
     const reader = this.#reader;
     let [bound, total, totalFloat] = [0, 0, 0];
     let exemplar: Exemplar | undefined;
@@ -138,9 +144,7 @@ export class ValueReader {
       else if (tag === BucketTag.exemplar) exemplar = this.#readExemplar(reader.enter(end));
       else reader.skip(tag, end);
     }
-    checkBoundCount(this.#push.distributions.rows);
-    this.#push.distributions.add(Row.Bounded, bound, totalFloat > 0 ? totalFloat : total, 0, exemplar);
-    return bound;
+    return { bound, total: totalFloat > 0 ? totalFloat : total, exemplar };
   }
 
   #readExemplar(end: number): Exemplar {

@@ -65,6 +65,11 @@ it('keeps a native histogram, with its exemplars', () => {
   ]);
 });
 
+it("takes a native histogram's lone +Inf bucket for its exemplar only", () => {
+  const buckets = [{ upperBound: Infinity, total: 4, exemplar: exemplar('a', 1) }];
+  expect(histogram({ ...NATIVE, ...SIDES, buckets }).samples).toMatchObject([{ name: 'h', exemplars: [{ value: 1 }] }]);
+});
+
 it('keeps a float gauge histogram as one', () => {
   const side = { positiveSpans: [{ offset: 1, length: 1 }], positiveCounts: [1.5] };
   const { samples, entries } = histogram({ countFloat: 2, zeroCountFloat: 0.5, ...side }, 'gaugehistogram');
