@@ -191,12 +191,12 @@ export class OtpScanner {
 
   #addCount(family: number, count: number): void {
     if (count < NEGATIVE) this.#addNumber(family, count);
-    else this.#builder.reject(Rejection.NoValue, family);
+    else this.#builder.reject(Rejection.BadNumber, family);
   }
 
   #addAverage(sumFamily: number, countFamily: number, start: number, end: number): void {
     const average = this.#histograms.read(start, end, NO_BOUNDS);
-    if (average === undefined) return void this.#builder.reject(Rejection.NoValue, sumFamily, 2);
+    if (average === undefined) return void this.#builder.reject(Rejection.BadNumber, sumFamily, 2);
     this.#addNumber(sumFamily, average.sum!);
     this.#addNumber(countFamily, average.count);
   }
@@ -204,7 +204,7 @@ export class OtpScanner {
   #addHistogram(family: number, start: number, end: number, defaultBounds: readonly number[]): void {
     const histogram = this.#histograms.read(start, end, defaultBounds);
     this.#point.family = family;
-    if (histogram === undefined) this.#builder.reject(Rejection.NoValue, family);
+    if (histogram === undefined) this.#builder.reject(Rejection.BadNumber, family);
     else this.#builder.addHistogram(this.#point, histogram);
   }
 }

@@ -129,13 +129,13 @@ export class PropertySeries {
 
   #addNumber(value: number, meaning: PackedMeaning): void {
     const isBad = Number.isNaN(value) || (meaning === COUNT && value < 0);
-    if (isBad) this.#builder.reject(Rejection.NoValue, this.#point.family);
+    if (isBad) this.#builder.reject(Rejection.BadNumber, this.#point.family);
     else this.#builder.addNumber(this.#point, value);
   }
 
   #addDistr(start: number, end: number): void {
     const unreadable = parseDistr(this.#source.bytes, start, end, this.#buckets.begin());
-    if (unreadable > 0) this.#builder.reject(Rejection.NoValue, this.#point.family, unreadable);
+    if (unreadable > 0) this.#builder.reject(Rejection.BadNumber, this.#point.family, unreadable);
     if (this.#buckets.size === 0) return;
     this.#buckets.writeTo(this.#distribution);
     this.#builder.addHistogram(this.#point, this.#distribution);
