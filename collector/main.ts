@@ -3,6 +3,7 @@ import { destination, pino, stdTimeFunctions } from 'pino';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import type { Config } from '../contract/config.ts';
 import { serveAdmin, type Admin } from './api/admin.ts';
+import { PushedPolicy } from './config/pushed-policy.ts';
 import { ConfigSource } from './config/source.ts';
 import { WatchedFile } from './config/watched-file.ts';
 import { senderPorts } from './ports.ts';
@@ -36,6 +37,9 @@ export async function runCollector(configFiles: string[]): Promise<void> {
     logger.level = next.log_level;
   });
 
+  const pushedPolicy = new PushedPolicy(source, logger);
+  pushedPolicy.restore();
+
   let drainEndsMs = Infinity;
   const drainRemaining: Gauge = new Gauge({
     name: 'metricmeta_drain_remaining_seconds',
@@ -46,11 +50,14 @@ export async function runCollector(configFiles: string[]): Promise<void> {
   });
   const admin: Admin = {
     registry,
-    config: source,
     adminToken: () => adminToken?.text,
     isReady: () => drainEndsMs === Infinity,
     infoPage: () => services.metadata.infoPage(),
     status: () => ({ config: source.status(), tenants: services.tenantStatuses() }),
+    offerPolicy: (text) => {
+      pushedPolicy.offer(text);
+      return source.status();
+    },
     clean: (dataid) => services.metadata.clean(dataid),
     purge: (dataid) => services.purge(dataid),
   };

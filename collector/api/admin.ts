@@ -8,20 +8,21 @@ import {
   policyRequestSchema,
   purgeRequestSchema,
   type CollectorStatus,
+  type ConfigStatus,
 } from '../../contract/admin.ts';
 import { tokenDigest } from '../../contract/tokens.ts';
 import { ConfigError } from '../config/error.ts';
-import type { ConfigSource } from '../config/source.ts';
 import { malformed, RequestError } from '../wire/request-error.ts';
 
 /** What the admin port shows and does. */
 export interface Admin {
   registry: Registry;
-  config: ConfigSource;
   adminToken(): string | undefined;
   isReady(): boolean;
   infoPage(): Iterable<string>;
   status(): CollectorStatus;
+  /** Throws `ConfigError`. */
+  offerPolicy(text: string): ConfigStatus;
   clean(dataid?: number): void;
   purge(dataid: number): Promise<void>;
 }
@@ -87,10 +88,9 @@ function serveGuarded(app: FastifyInstance, admin: Admin): void {
 
   app.put('/policy', { bodyLimit: MAX_POLICY_BYTES }, async ({ body }) => {
     try {
-      admin.config.offerPolicy(parse(policyRequestSchema, body).policy);
+      return admin.offerPolicy(parse(policyRequestSchema, body).policy);
     } catch (error) {
       throw error instanceof ConfigError ? malformed(error.message) : error;
     }
-    return admin.config.status();
   });
 }

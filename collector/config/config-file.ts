@@ -48,6 +48,11 @@ export class ConfigFile {
     this.read();
   }
 
+  /** Whether this is the operator's file, or the place where that will be. */
+  get isPolicy(): boolean {
+    return this.#lastGood === undefined ? this.error === undefined : this.#lastGood.layer.revision !== undefined;
+  }
+
   /** Reads the file if it has changed, and says whether it had. */
   poll(nowMs: number): boolean {
     const before = this.#seen;

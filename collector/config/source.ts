@@ -64,6 +64,10 @@ export class ConfigSource {
     }
   }
 
+  get followsOperator(): boolean {
+    return this.#files.at(-1)?.isPolicy ?? false;
+  }
+
   /** Calls `apply` with each later config. If it throws, the old one stays in force. */
   watch(apply: (config: Config) => void): void {
     this.#apply = apply;

@@ -61,9 +61,9 @@ export class EncoderV1 implements Encoder {
     let batches = 0;
     for (; snappy.position < maxBytes && rows.next(); series++) {
       if (rows.batch !== this.#batch) {
- this.#beginBatch(rows.batch);
- batches++;
-}
+        this.#beginBatch(rows.batch);
+        batches++;
+      }
       this.#writeSeries(rows);
     }
     this.#batch = this.#exemplars = undefined;

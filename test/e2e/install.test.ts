@@ -1,12 +1,15 @@
+import { once } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, expect, it } from 'vitest';
+import { Worker } from 'node:worker_threads';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { Part } from '../../collector/batch/batch.ts';
 import { Cluster } from '../support/cluster.ts';
-import { tenant, tokenOf } from '../support/collector.ts';
+import { Collector, tenant, tokenOf } from '../support/collector.ts';
 import { writeFiles } from '../support/config.ts';
 import { buildImage } from '../support/dockerfile.ts';
 import { eventually } from '../support/eventually.ts';
-import { gauge, metricsRequest } from '../support/otlp.ts';
+import { attributes, DELTA, gauge, metricsRequest, nanos, pushMetrics, T } from '../support/otlp.ts';
 import { installFromGit, installPacked } from '../support/packed.ts';
 import { freePort, Process } from '../support/process.ts';
 import { Sink } from '../support/sink.ts';
@@ -50,16 +53,58 @@ async function expectBothToRun(name, [command, ...args], options = {}) {
   expect(await Promise.all([collector.stop('SIGTERM'), operator.stop('SIGTERM')])).toEqual([0, 0]);
 }
 
-for (const [name, install] of Object.entries({ packed: installPacked, git: installFromGit })) {
-  it(
-    `runs both programs when installed from ${install === installPacked ? 'npm pack' : 'a git URL'}`,
-    { timeout: INSTALL_MS },
-    async () => {
-      const { bin, packageDir } = await install();
-      await expectBothToRun(name, [bin], { cwd: packageDir });
-    },
-  );
-}
+describe('installed from npm pack', { timeout: INSTALL_MS }, () => {
+  let installed;
+  beforeAll(async () => void (installed = await installPacked()), INSTALL_MS);
+
+  it('runs both programs', () => expectBothToRun('packed', [installed.bin], { cwd: installed.packageDir }));
+
+  it('lets a worker thread read families, units and whole histograms back from the spool', async () => {
+    const collector = await Collector.start({ remote_write: [{ url: `http://127.0.0.1:${await freePort()}` }] });
+    const buckets = { count: 3, sum: 2.5, explicitBounds: [1], bucketCounts: [2, 1], startTimeUnixNano: nanos(T) };
+    const histogram = {
+      aggregationTemporality: DELTA,
+      dataPoints: [{ ...buckets, attributes: attributes({ route: '/' }) }],
+    };
+    await pushMetrics(collector, [
+      gauge('queue.wait', 2, { unit: 'ms', description: 'Time in queue' }),
+      { name: 'rpc.time', unit: 's', histogram },
+    ]);
+
+    const workerData = { packageDir: installed.packageDir, dataDir: collector.dataDir };
+    const [points] = await once(new Worker(new URL('packed-reader.js', import.meta.url), { workerData }), 'message');
+    expect(points).toMatchObject([
+      {
+        metric: 'queue_wait',
+        name: 'queue.wait',
+        unit: 'ms',
+        description: 'Time in queue',
+        type: 'gauge',
+        rows: [[Part.Value, 0, 2]],
+      },
+      {
+        metric: 'rpc_time',
+        unit: 's',
+        layout: 'histogram',
+        temporality: 'delta',
+        scope: 'cart-app',
+        labels: { route: '/' },
+        startMs: T,
+        rows: [
+          [Part.Bucket, 1, 2],
+          [Part.Bucket, Infinity, 3],
+          [Part.Count, 0, 3],
+          [Part.Sum, 0, 2.5],
+        ],
+      },
+    ]);
+  });
+});
+
+it('runs both programs when installed from a git URL', { timeout: INSTALL_MS }, async () => {
+  const { bin, packageDir } = await installFromGit();
+  await expectBothToRun('git', [bin], { cwd: packageDir });
+});
 
 it(
   "runs both programs by the Dockerfile's entry point, and writes nothing into the image",

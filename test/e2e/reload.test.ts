@@ -47,6 +47,16 @@ it('keeps the old config while a file is bad, says why, and still takes a revoca
   expect(await collector.metric('metricmeta_config_reload_success')).toBe(1);
 });
 
+it('keeps a pushed revocation through a restart from a stale mount', async () => {
+  const stale = scratchDir('mount');
+  swapVolume(stale, { 'policy.yaml': policy(1, 1) });
+  const restarted = await Collector.start({}, { moreFiles: [join(stale, 'policy.yaml')] });
+  await restarted.admin('/admin/policy', { policy: policy(2, 2) }, 'PUT');
+  await restarted.restart();
+  const answers = await Promise.all([1, 2].map((dataid) => pushMetrics(restarted, [], { dataid })));
+  expect(answers.map(({ status }) => status)).toEqual([401, 200]);
+});
+
 it('answers a bad push with its line', async () => {
   const response = await push(`${policy(9)}remote_write: []\n`);
   expect([response.status, await response.text()]).toEqual([400, expect.stringContaining(':4: remote_write')]);
