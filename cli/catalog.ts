@@ -1,35 +1,12 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import type * as Actions from './catalog/actions.ts';
+import { connectedCommand, positiveInteger } from './connection.ts';
 
 const actions = (): Promise<typeof Actions> => import('./catalog/actions.ts');
 
-function positiveInteger(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Use a whole number from 1 up.');
-  return Number(text);
-}
-
-/** An address as the config's `listen.http` has it will do. */
-function baseUrl(text: string): string {
-  const url = URL.parse(text.includes('://') ? text.trim() : `http://${text.trim()}`);
-  if (url === null || !/^https?:$/.test(url.protocol))
-    throw new InvalidArgumentError('Use an http:// or https:// URL.');
-  return url.origin + url.pathname.replace(/\/+$/, '');
-}
-
 export function catalogCommand(): Command {
   const catalog = new Command('catalog').description("read what a tenant's metrics mean from a running collector");
-  const subcommand = (usage: string, description: string): Command =>
-    catalog
-      .command(usage)
-      .description(description)
-      .addOption(
-        new Option('--url <url>', "the collector's http port")
-          .env('METRICMETA_URL')
-          .default('http://127.0.0.1:4318')
-          .argParser(baseUrl),
-      )
-      .option('--token-file <file>', "file that holds a tenant's token (default: the token in METRICMETA_TOKEN)")
-      .option('--json', 'print JSON');
+  const subcommand = (usage: string, description: string): Command => connectedCommand(catalog, usage, description);
   const service = new Option('--service <name>', 'only the entries of this service');
 
   subcommand('search [words...]', 'list the entries whose names or description hold every word')

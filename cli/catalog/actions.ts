@@ -3,25 +3,17 @@ import { rename, rm } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { CatalogFilter } from '../../contract/catalog.ts';
-import { CatalogClient, type Connection } from './client.ts';
+import type { Connection } from '../api-client.ts';
+import { CatalogClient } from './client.ts';
 import { compare } from './diff.ts';
 import { FORMATS } from './formats.ts';
-import { printable } from './terminal.ts';
+import { asJson, print, printable } from '../terminal.ts';
 import { conflictView, differencesView, entriesView, metricView } from './views.ts';
 
 interface Options extends Connection {
   json?: boolean;
   service?: string;
 }
-
-/** A reader such as `head` may leave early, which is no failure. */
-async function print(text: string | AsyncIterable<string>): Promise<void> {
-  await pipeline(typeof text === 'string' ? [text] : text, process.stdout).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error;
-  });
-}
-
-const asJson = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
 
 export async function search(
   words: string[],

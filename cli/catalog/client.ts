@@ -1,33 +1,14 @@
-import { readFileSync } from 'node:fs';
 import type { CatalogEntry, CatalogFilter, CatalogSummary, CatalogVersion, Conflict } from '../../contract/catalog.ts';
+import { ApiClient, type Connection } from '../api-client.ts';
 
 const PAGE_SIZE = 1000;
-const TIMEOUT_MS = 30_000;
-const TOKEN_ADVICE = "pass a tenant's token with --token-file or in METRICMETA_TOKEN";
-
-export interface Connection {
-  url: string;
-  tokenFile?: string;
-}
-
-function readToken(file: string | undefined): string {
-  const token = (file === undefined ? (process.env.METRICMETA_TOKEN ?? '') : readFileSync(file, 'utf8')).trim();
-  // Checked here, since fetch would put the token in its error.
-  if (/[^ -~]/.test(token) || (file !== undefined && token === '')) {
-    throw new Error(`${file ?? 'METRICMETA_TOKEN'} must hold one token, as one line of UTF-8 text`);
-  }
-  return token;
-}
 
 /** Reads the catalog of the token's DataID, following pages. */
 export class CatalogClient {
-  readonly #url: string;
-  readonly #headers: Record<string, string>;
+  readonly #api: ApiClient;
 
-  constructor({ url, tokenFile }: Connection) {
-    const token = readToken(tokenFile);
-    this.#url = url;
-    this.#headers = token === '' ? {} : { authorization: `Bearer ${token}` };
+  constructor(connection: Connection) {
+    this.#api = new ApiClient(connection);
   }
 
   entryPages(filter: CatalogFilter, pageSize = PAGE_SIZE): AsyncGenerator<CatalogEntry[]> {
@@ -49,30 +30,17 @@ export class CatalogClient {
   }
 
   async summary(): Promise<CatalogSummary> {
-    return (await this.#get('/api/v1/catalog/summary')) as CatalogSummary;
+    return this.#api.request<CatalogSummary>('catalog/summary', 'dataid');
   }
 
   async *#pages<Item>(route: string, field: string, query: Record<string, string | number>): AsyncGenerator<Item[]> {
-    const parameters = new URLSearchParams();
-    for (const [name, value] of Object.entries(query)) if (value !== undefined) parameters.set(name, String(value));
-    for (;;) {
-      const page = await this.#get(`/api/v1/catalog${route}?${parameters.toString()}`);
-      if (!Array.isArray(page[field])) throw new Error(`${this.#url} has no catalog; use a collector's http port`);
+    for (let cursor: string | undefined; ;) {
+      const page = await this.#api.request<Record<string, unknown>>(`catalog${route}`, field, {
+        query: { ...query, cursor },
+      });
       yield page[field] as Item[];
       if (typeof page.next_cursor !== 'string') return;
-      parameters.set('cursor', page.next_cursor);
+      cursor = page.next_cursor;
     }
-  }
-
-  async #get(path: string): Promise<Record<string, unknown>> {
-    const request = fetch(this.#url + path, { headers: this.#headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
-    const response = await request.catch((error: Error) => {
-      const { code, message } = (error.cause ?? error) as NodeJS.ErrnoException;
-      throw new Error(`cannot reach ${this.#url} (${message || code}); name a collector with --url or METRICMETA_URL`);
-    });
-    const body = ((await response.json().catch(() => undefined)) ?? {}) as Record<string, unknown>;
-    if (response.ok || response.status === 404) return body;
-    const reason = typeof body.message === 'string' ? body.message : response.statusText;
-    throw new Error(`${this.#url} answered ${response.status}: ${response.status === 401 ? TOKEN_ADVICE : reason}`);
   }
 }

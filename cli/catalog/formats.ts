@@ -1,6 +1,6 @@
 /** The formats of an export. Each is written a page at a time. */
 import type { CatalogEntry } from '../../contract/catalog.ts';
-import { printable } from './terminal.ts';
+import { printable } from '../terminal.ts';
 
 export const EXPORT_VERSION = 1;
 

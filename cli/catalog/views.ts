@@ -3,7 +3,7 @@ import type { FieldChange } from '../../contract/catalog-changes.ts';
 import { suggestedQueries } from '../../contract/catalog-promql.ts';
 import type { CatalogEntry, CatalogSummary, CatalogVersion, Conflict } from '../../contract/catalog.ts';
 import { identityOf, type Difference } from './diff.ts';
-import { printable, table } from './terminal.ts';
+import { printable, table } from '../terminal.ts';
 
 const INDENTED = { indent: '  ' };
 

@@ -13,22 +13,38 @@ function response(description: string, schema: z.ZodType): object {
   return { description, content: { 'application/json': { schema: z.toJSONSchema(schema, { io: 'input' }) } } };
 }
 
-function operation({ operationId, summary, query, answer }: ReadRoute): object {
-  const { properties = {}, required = [] } = z.toJSONSchema(query, { io: 'input' });
-  const parameters = Object.entries(properties).map(([name, property]) => {
-    const { description, ...schema } = property as { description?: string };
-    return { name, in: 'query', required: required.includes(name), description, schema };
+function parametersIn(place: 'path' | 'query', schema: z.ZodObject = z.object({})): object[] {
+  const { properties = {}, required = [] } = z.toJSONSchema(schema, { io: 'input' });
+  return Object.entries(properties).map(([name, property]) => {
+    const { description, ...rest } = property as { description?: string };
+    return { name, in: place, required: required.includes(name), description, schema: rest };
   });
-  const failures = Object.entries(FAILURES).map(([status, description]) => [
-    status,
-    response(description, errorSchema),
-  ]);
+}
+
+function operation({ method, operationId, summary, parameters, query, body, answer }: ReadRoute): object {
+  const failures = Object.entries({
+    ...FAILURES,
+    ...(method && { 403: 'The token may only read, or its DataID is suspended.' }),
+    ...(parameters && { 404: 'The DataID has none of that name.' }),
+  });
   return {
     operationId,
     summary,
-    parameters,
-    responses: { 200: response('OK.', answer), ...Object.fromEntries(failures) },
+    parameters: [...parametersIn('path', parameters), ...parametersIn('query', query)],
+    requestBody: body && { required: true, ...response(summary, body) },
+    responses: {
+      200: response('OK.', answer),
+      ...Object.fromEntries(failures.map(([status, description]) => [status, response(description, errorSchema)])),
+    },
   };
+}
+
+function pathsOf(routes: ReadRoute[]): object {
+  const paths: Record<string, Record<string, object>> = {};
+  for (const route of routes) {
+    (paths[route.path.replace(/:(\w+)/g, '{$1}')] ??= {})[(route.method ?? 'GET').toLowerCase()] = operation(route);
+  }
+  return paths;
 }
 
 export function openApiDocument(routes: ReadRoute[]): object {
@@ -45,6 +61,6 @@ export function openApiDocument(routes: ReadRoute[]): object {
         token: { type: 'http', scheme: 'bearer', description: "A tenant's token, which may be a read-only one." },
       },
     },
-    paths: Object.fromEntries(routes.map((route) => [route.path, { get: operation(route) }])),
+    paths: pathsOf(routes),
   };
 }

@@ -6,15 +6,24 @@ class BadQueryError extends Error {
   readonly statusCode = 400;
 }
 
+function parse<Schema extends z.ZodObject>(schema: Schema, given: unknown, noun: string): z.output<Schema> {
+  const result = schema.safeParse(given);
+  if (result.success) return result.data;
+  const issue = result.error.issues[0]!;
+  if (issue.code !== 'unrecognized_keys')
+    throw new BadQueryError(`${issue.path.join('.') || 'body'}: ${issue.message}`);
+  const known = Object.keys(schema.shape).join(', ') || 'none';
+  throw new BadQueryError(`${JSON.stringify(issue.keys[0])} is not a ${noun} of this route, which takes ${known}`);
+}
+
 /** A request's parameters. An empty one counts as left out, which is how forms send it. */
 export function parseQuery<Schema extends z.ZodObject>(schema: Schema, request: FastifyRequest): z.output<Schema> {
   const given = Object.entries(request.query as object).filter(([, value]) => value !== '');
-  const result = schema.safeParse(Object.fromEntries(given));
-  if (result.success) return result.data;
-  const issue = result.error.issues[0]!;
-  if (issue.code !== 'unrecognized_keys') throw new BadQueryError(`${issue.path.join()}: ${issue.message}`);
-  const known = Object.keys(schema.shape).join(', ');
-  throw new BadQueryError(`${JSON.stringify(issue.keys[0])} is not a parameter of this route, which takes ${known}`);
+  return parse(schema, Object.fromEntries(given), 'parameter');
+}
+
+export function parseBody<Schema extends z.ZodObject>(schema: Schema, request: FastifyRequest): z.output<Schema> {
+  return parse(schema, request.body, 'field');
 }
 
 const CURSOR = /^(\d{1,15}),(\d{1,15}),([ -~]*)$/;

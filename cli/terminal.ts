@@ -1,4 +1,5 @@
 /** Lays out senders' text for a terminal, on which it must stay text. */
+import { pipeline } from 'node:stream/promises';
 
 type Cell = string | number | null;
 
@@ -39,3 +40,12 @@ export function table(rows: Cell[][], { indent = '', maxWidth = Infinity } = {})
   });
   return lines.join('');
 }
+
+/** A reader such as `head` may leave early, which is no failure. */
+export async function print(text: string | AsyncIterable<string>): Promise<void> {
+  await pipeline(typeof text === 'string' ? [text] : text, process.stdout).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+}
+
+export const asJson = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
