@@ -9,6 +9,8 @@ const CUSTOM_BUCKETS_SCHEMA = -53;
 /** Wider than what is in use, since Prometheus keeps these for later exponential schemas. */
 const [MIN_SCHEMA, MAX_SCHEMA] = [-9, 52];
 
+const isRunOf = (numberTag: number, tag: number): boolean => tag === numberTag || tag === packed(numberTag);
+
 /**
  * Whether the `Histogram` message at the reader's position has a known schema, and a bucket for each that its spans
  * name, so that readers of the Batch can trust it. https://prometheus.io/docs/specs/native_histograms/
@@ -17,15 +19,14 @@ export function isSoundNativeHistogram(reader: ProtoReader, end: number): boolea
   let [schema, negativesOwed, positivesOwed] = [0, 0, 0];
   while (reader.pos < end) {
     const tag = reader.varint(end);
-    const isRunOf = (numberTag: number): boolean => tag === numberTag || tag === packed(numberTag);
     if (tag === HistogramTag.schema) schema = reader.signedVarint(end);
     else if (tag === HistogramTag.negativeSpans) negativesOwed += spanLength(reader, reader.enter(end));
     else if (tag === HistogramTag.positiveSpans) positivesOwed += spanLength(reader, reader.enter(end));
-    else if (isRunOf(HistogramTag.negativeDeltas)) negativesOwed -= count(reader, tag, Wire.Varint, end);
-    else if (isRunOf(HistogramTag.positiveDeltas)) positivesOwed -= count(reader, tag, Wire.Varint, end);
-    else if (isRunOf(HistogramTag.negativeCounts)) negativesOwed -= count(reader, tag, Wire.Fixed64, end);
-    else if (isRunOf(HistogramTag.positiveCounts)) positivesOwed -= count(reader, tag, Wire.Fixed64, end);
-    else if (isRunOf(HistogramTag.customValues)) count(reader, tag, Wire.Fixed64, end);
+    else if (isRunOf(HistogramTag.negativeDeltas, tag)) negativesOwed -= count(reader, tag, Wire.Varint, end);
+    else if (isRunOf(HistogramTag.positiveDeltas, tag)) positivesOwed -= count(reader, tag, Wire.Varint, end);
+    else if (isRunOf(HistogramTag.negativeCounts, tag)) negativesOwed -= count(reader, tag, Wire.Fixed64, end);
+    else if (isRunOf(HistogramTag.positiveCounts, tag)) positivesOwed -= count(reader, tag, Wire.Fixed64, end);
+    else if (isRunOf(HistogramTag.customValues, tag)) count(reader, tag, Wire.Fixed64, end);
     else reader.skip(tag, end);
   }
   const isKnown = schema === CUSTOM_BUCKETS_SCHEMA || (schema >= MIN_SCHEMA && schema <= MAX_SCHEMA);

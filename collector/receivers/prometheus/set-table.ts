@@ -32,6 +32,11 @@ export class SetTable {
     this.#maxLabels = this.#builder.rules.limits.max_labels;
   }
 
+  /** Why the set being made will be refused, or 0. */
+  get rejection(): number {
+    return this.#rejection;
+  }
+
   /** Takes a label's id, `NONE` or a `Rejection`. */
   add(label: number): void {
     if (label <= NONE) {

@@ -27,6 +27,7 @@ export class Distributions {
   readonly #groupTimeMs = new FloatColumn();
   readonly #firstRow = new IdColumn();
   readonly #lastRow = new IdColumn();
+  readonly #rowCount = new IdColumn();
   #group = NO_ENTRY;
 
   // Per row.
@@ -57,14 +58,9 @@ export class Distributions {
     this.#metrics = [];
     this.#group = NO_ENTRY;
     if (this.#exemplars.size > 0) this.#exemplars.clear();
-    for (const column of [this.#groupSet, this.#firstRow, this.#lastRow]) column.clear();
+    for (const column of [this.#groupSet, this.#firstRow, this.#lastRow, this.#rowCount]) column.clear();
     for (const column of [this.#nextRow, this.#kind, this.#offset]) column.clear();
     for (const column of [this.#groupTimeMs, this.#bound, this.#value]) column.clear();
-  }
-
-  /** How many rows wait for `flush`. */
-  get rows(): number {
-    return this.#kind.length;
   }
 
   /** Chooses the group for the following rows, of which there must be one, by the set and time of the series' `point`. */
@@ -78,11 +74,14 @@ export class Distributions {
     this.#metrics.push(metric);
     this.#groupSet.push(set);
     this.#groupTimeMs.push(timeMs);
-    this.#firstRow.push(this.rows);
-    this.#lastRow.push(this.rows);
+    this.#firstRow.push(this.#kind.length);
+    this.#lastRow.push(this.#kind.length);
+    this.#rowCount.push(0);
   }
 
   add(kind: number, bound: number, value: number, offset: number, exemplar?: Exemplar): void {
+    // The limit leaves out the count, the sum and the `+Inf` bucket.
+    checkBoundCount(++this.#rowCount.items[this.#group]! - 3);
     const row = this.#nextRow.push(0);
     const last = this.#lastRow.items[this.#group]!;
     if (last !== row) this.#nextRow.items[last] = row;
@@ -139,8 +138,7 @@ export class Distributions {
         infinites++;
       } else {
         bounds[bounded] = this.#bound.items[row]!;
-        values[bounded] = value;
-        checkBoundCount(++bounded);
+        values[bounded++] = value;
       }
     } while ((row = this.#nextRow.items[row]!) !== 0);
     // Setting an array's length is slow, and a family's points have the same bounds.

@@ -94,6 +94,7 @@ export class PushLabels {
 
   add(entry: number): void {
     this.#place(this.#roles.items[entry]!, this.#labels.items[entry]!);
+    orRefuse(this.sets.rejection, this.#builder);
   }
 
   #place(role: number, label: number): void {

@@ -128,7 +128,6 @@ export class ValueReader {
       else if (tag === QuantileTag.value) value = reader.double(end);
       else reader.skip(tag, end);
     }
-    checkBoundCount(this.#push.distributions.rows);
     this.#push.distributions.add(Row.Bounded, quantile, value, 0);
   }
 

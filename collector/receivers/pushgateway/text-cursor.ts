@@ -17,7 +17,12 @@ export const Char = {
   Close: code('}'),
 } as const;
 
-const ESCAPES: Readonly<Record<string, string>> = { '\\\\': '\\', '\\"': '"', '\\n': '\n' };
+/** What a backslash and each of these stand for. */
+const ESCAPES = new Map([
+  [Char.Backslash, Char.Backslash],
+  [Char.Quote, Char.Quote],
+  [code('n'), Char.LineFeed],
+]);
 const isLineBreak = (byte: number): boolean => byte === Char.LineFeed || byte === Char.Return;
 
 /** Whether four bytes hold no line break or backslash. A byte's top bit is set by a borrow only if it was too small. */
@@ -111,7 +116,7 @@ export class TextCursor implements Bytes {
       }
       if (byte !== Char.Backslash) continue;
       this.hasEscapes = true;
-      if (!(bytes.toString('latin1', at, ++at + 1) in ESCAPES)) {
+      if (!ESCAPES.has(bytes[++at]!)) {
         throw malformed(`${what} has a backslash that is not part of \\\\, \\" or \\n; write a backslash as \\\\`);
       }
     }
@@ -140,12 +145,23 @@ export class TextCursor implements Bytes {
   }
 
   /** Other backslashes, which only a help text may have, stay as they are. */
-  readonly unescape = (start: number, end: number): string =>
-    this.bytes.toString('utf8', start, end).replace(/\\[\\"n]/g, (escape) => ESCAPES[escape]!);
+  readonly unescape = (start: number, end: number): string => {
+    const { bytes } = this;
+    const out = Buffer.allocUnsafe(end - start);
+    let length = 0;
+    for (let at = start; at < end; at++) {
+      const escaped = bytes[at] === Char.Backslash && at + 1 < end ? ESCAPES.get(bytes[at + 1]!) : undefined;
+      out[length++] = escaped ?? bytes[at]!;
+      if (escaped !== undefined) at++;
+    }
+    return out.toString('utf8', 0, length);
+  };
 
   expected(what: string): RequestError {
-    const [rest] = this.bytes.toString('utf8', this.pos, this.pos + 24).split(/[\r\n]/, 1);
-    return malformed(`expected ${what}, but found ${rest ? quote(rest[0]!) : 'the end of the line'}`);
+    const [found = '\n'] = this.bytes.toString('utf8', this.pos, this.pos + 4);
+    if (found === '\n' || found === '\r') return malformed(`expected ${what}, but found the end of the line`);
+    const number = `U+${found.codePointAt(0)!.toString(16).toUpperCase().padStart(4, '0')}`;
+    return malformed(`expected ${what}, but found ${/[\p{C}\p{Z}]/u.test(found) ? number : quote(found)}`);
   }
 
   /** Counted only for an error. */

@@ -1,5 +1,5 @@
 import { NONE } from '../../batch/batch.ts';
-import { bytesOf } from '../../wire/bytes.ts';
+import { bytesOf, isAscii } from '../../wire/bytes.ts';
 import { METRIC_TYPES } from '../../wire/remote-write.ts';
 import { malformed, quote } from '../../wire/request-error.ts';
 import { spells } from '../prometheus/label-pair.ts';
@@ -27,6 +27,8 @@ export class Name {
 }
 
 const UNDERSCORE = 0x5f;
+/** As copied from a web page. Read as a comment, it would silently lose the metric's meaning. */
+const PASTED_KEYWORD = /^\s*(?:HELP|TYPE|UNIT)\s/;
 
 /** Reads HELP, TYPE and UNIT lines, and ties each sample's name to the family that they declare. */
 export class TextNames {
@@ -60,6 +62,9 @@ export class TextNames {
     const cursor = this.#cursor;
     cursor.word();
     const { start, end } = cursor;
+    if (!isAscii(cursor, start, end) && PASTED_KEYWORD.test(cursor.bytes.toString('utf8', start, end + 1))) {
+      throw malformed('there is a no-break or other unusual space beside HELP, TYPE or UNIT; use a plain one');
+    }
     if (cursor.isAtLineEnd()) return;
     if (spells(cursor, start, end, 'TYPE')) this.#readType(this.#readDeclaredName());
     else if (spells(cursor, start, end, 'HELP')) this.#readText(this.#readDeclaredName(), 'help');

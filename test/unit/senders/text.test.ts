@@ -41,6 +41,9 @@ describe('a line that cannot be read', () => {
     ['rows 1 1.5', 'whole milliseconds'],
     ['rows 1 1800000000000000000', 'out of range'],
     ['rows.read 1', 'needs double quotes'],
+    ['rows\u00a01', 'found U+00A0'],
+    ['#\u00a0TYPE rows gauge', 'no-break'],
+    ['# HELP\u00a0rows Rows', 'no-break'],
     ['rows-1', 'needs double quotes'],
     ['# TYPE rows.read gauge', 'needs double quotes'],
     ['# TYPE rows meter', '"meter" is not a type'],
@@ -226,9 +229,11 @@ describe('trpc', () => {
   });
 });
 
-it('refuses a push of too many names, or one that the path makes too large', () => {
+it('refuses a push of too many names or buckets, or one that the path makes too large', () => {
   const lines = (count, line) => Array.from({ length: count }, (_, at) => line(at)).join('\n');
   expect(() => scanText(lines(250_001, (at) => `# HELP m${at} x`))).toThrow('over 250000 metric names');
+  const buckets = lines(66_000, (at) => `h_bucket{le="${at}"} 1`);
+  expect(() => scanText(`# TYPE h histogram\n${buckets}\nunreadable`)).toThrow('over 65536 buckets');
   const key = Object.fromEntries(Array.from({ length: 200 }, (_, at) => [`k${at}`, 'v']));
   const text = `# TYPE h histogram\n${lines(20_000, (at) => `h_sum{a="${at}"} 1`)}\nunreadable`;
   expect(() => scanText(text, { key, limits: { max_batch_bytes: 1_000_000 } })).toThrow('max_batch_bytes');
