@@ -6,6 +6,7 @@ import type { Config, Limits } from '../contract/config.ts';
 import { effectiveSettings } from '../contract/settings.ts';
 import { catalogRoutes } from './api/catalog-routes.ts';
 import type { ReadRoute } from './api/route.ts';
+import { addExported } from './batch/exported.ts';
 import { Catalog } from './catalog/catalog.ts';
 import { Forwarder } from './forward/forwarder.ts';
 import { Announcer } from './ingest/announcer.ts';
@@ -15,6 +16,7 @@ import type { Gateway } from './receivers/gateway.ts';
 import { InflightBudget } from './receivers/inflight.ts';
 import { RequestLog } from './receivers/request-log.ts';
 import { Spool } from './spool/spool.ts';
+import { Stream } from './stream/stream.ts';
 import type { Tenants } from './tenants/tenants.ts';
 import { RequestError } from './wire/request-error.ts';
 
@@ -22,6 +24,7 @@ import { RequestError } from './wire/request-error.ts';
 export class Services {
   readonly gateway: Gateway;
   readonly metadata: MetadataPipeline;
+  readonly stream: Stream;
   readonly readRoutes: ReadRoute[];
   readonly #catalog: Catalog;
   readonly #tenants: Tenants;
@@ -57,6 +60,16 @@ export class Services {
       announce: (dataid, live, retired) => announcer.announce(dataid, live, retired),
       resend: (dataid) => metadata.clean(dataid),
     }));
+    const stream = (this.stream = new Stream({
+      config,
+      spool,
+      logger,
+      registry,
+      forward: (dataid, { series, isNew }) =>
+        ingest.inject(dataid, () => addExported(ingest.builder, series), { isObserved: isNew }),
+    }));
+    ingest.withholding = (dataid, batch) => stream.withholding(dataid, batch);
+    ingest.events.isWanted = (dataid, source) => stream.reads(dataid, source);
     this.readRoutes = catalogRoutes(catalog);
 
     metadata.onRound((entries) => catalog.record(entries));
@@ -75,11 +88,13 @@ export class Services {
     const settings = effectiveSettings(config);
     const clients = this.#forwarder.prepare(config.remote_write);
     const applyTenants = this.#tenants.prepare(config, settings);
-    const readers = config.remote_write.map((backend) => ({
+    const rollups = this.stream.prepare(config);
+    const backends = config.remote_write.map((backend) => ({
       name: backendName(backend),
       bestEffort: backend.best_effort,
     }));
-    this.#spool.configure({ spool: config.spool, readers, tenants: settings.size });
+    this.#spool.configure({ spool: config.spool, readers: [...backends, ...rollups.readers], tenants: settings.size });
+    rollups.apply();
 
     applyTenants();
     this.#forwarder.configure(clients);
@@ -94,6 +109,7 @@ export class Services {
       metadata: this.metadata.status(dataid),
       series: activeSeries?.status(performance.now()),
       last_refusal: lastRefusal,
+      rollups: this.stream.status(dataid),
       catalog: this.#catalog.status(dataid),
     }));
   }
@@ -104,11 +120,12 @@ export class Services {
     }
     this.#spool.purge(dataid);
     this.metadata.purge(dataid);
-    await this.#catalog.purge(dataid);
+    await Promise.all([this.#catalog.purge(dataid), this.stream.purge(dataid)]);
   }
 
   /** Publishes and forwards what is left, until `deadline` resolves. Returns how many samples stay in the spool. */
   async stop(deadline: Promise<unknown>): Promise<number> {
+    await this.stream.stop(deadline);
     await this.metadata.stop();
     await this.#catalog.stop();
     await Promise.race([this.#forwarder.drain(), deadline]);

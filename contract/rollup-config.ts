@@ -3,13 +3,16 @@ import { z } from 'zod';
 import { backendSchema } from './backend.ts';
 import { httpUrl, positiveDuration } from './values.ts';
 
-const { headers, bearer_token_file, tenant_header, timeout } = backendSchema.shape;
+const { basic_auth, bearer_token_file, tls, headers, tenant_header, tenant_names, timeout } = backendSchema.shape;
 
 const otlpSchema = z.strictObject({
   url: httpUrl.describe('Where to post, such as `http://otel-collector:4318/v1/metrics`.'),
-  headers,
+  basic_auth,
   bearer_token_file,
+  tls,
+  headers,
   tenant_header,
+  tenant_names,
   timeout,
 });
 

@@ -1,0 +1,60 @@
+import type { Series } from '../rules/router.ts';
+import type { RunningRule } from '../rules/rule.ts';
+import { shardOf } from '../rules/series.ts';
+import { MessageWriter, type Tally } from '../shuffle/message.ts';
+
+/** A message is closed once it is this large, so that it fits a broker's limit. */
+const MESSAGE_BYTES = 256 * 1024;
+
+/** A series, and where it is listed in the message being written. */
+export interface Parcel {
+  readonly series: Series;
+  message: number;
+  place: number;
+}
+
+interface Slot {
+  writer: MessageWriter;
+  message: number;
+}
+
+/** The messages that one rule is writing for one range, one for each partition. */
+export class Outgoing {
+  readonly #rule: RunningRule;
+  readonly #slots: (Slot | undefined)[];
+  readonly #onFull: (partition: number, writer: MessageWriter) => void;
+
+  /** `onFull` must seal the writer's message. */
+  constructor(rule: RunningRule, partitions: number, onFull: (partition: number, writer: MessageWriter) => void) {
+    this.#rule = rule;
+    this.#slots = Array.from({ length: partitions });
+    this.#onFull = onFull;
+  }
+
+  /** A writer with room, in whose message the series is listed at `parcel.place`. */
+  writerFor(parcel: Parcel): MessageWriter {
+    const { series } = parcel;
+    const partition = series.shard % this.#slots.length;
+    const slot = this.#slotOf(partition);
+    if (slot.writer.bytes >= MESSAGE_BYTES) {
+      this.#onFull(partition, slot.writer);
+      slot.message++;
+    }
+    if (parcel.message !== slot.message) {
+      parcel.message = slot.message;
+      parcel.place = slot.writer.addSeries(series.id, series.key);
+    }
+    return slot.writer;
+  }
+
+  finish(tally: Tally): void {
+    if (tally.matched === undefined) return;
+    const anyPartition = shardOf(parseInt(this.#rule.revision, 16)) % this.#slots.length;
+    this.#slotOf(anyPartition).writer.contents.tally = tally;
+    this.#slots.forEach((slot, partition) => slot && this.#onFull(partition, slot.writer));
+  }
+
+  #slotOf(partition: number): Slot {
+    return (this.#slots[partition] ??= { writer: new MessageWriter(this.#rule), message: 0 });
+  }
+}

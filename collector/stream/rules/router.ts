@@ -1,0 +1,190 @@
+import type { SkipReason } from '../../../contract/rollup-answers.ts';
+import { labelsOf, metricOf, type Metric } from '../../batch/read.ts';
+import { EXEMPLARS_SHAPE, NUMBER_SHAPE } from '../../batch/shapes.ts';
+import { bytesOf } from '../../wire/bytes.ts';
+import { NameSet, type BatchHashes } from './batch-hashes.ts';
+import { Condition, spellingsOf, valueOf, type Labels } from './condition.ts';
+import { HashMap } from './hash-map.ts';
+import type { Rule } from './rule.ts';
+import { seriesIdOf, shardOf, type SeriesKey, type TotalKey } from './series.ts';
+import { StableHash } from './stable-hash.ts';
+import { treat, type Treatment } from './treatment.ts';
+
+export interface Series {
+  /** Counts up from 0 within one router. */
+  readonly index: number;
+  readonly id: number;
+  readonly shard: number;
+  /** The JSON of a `SeriesKey`. */
+  readonly key: string;
+}
+
+/** Where points of one family and label set go. One with a reason in `skip` has nothing else. */
+export interface Route {
+  readonly skip: SkipReason | undefined;
+  readonly series: Series;
+  readonly treatment: Treatment;
+  readonly inNumerator: boolean;
+  readonly inDenominator: boolean;
+  /** What `value_from` gives. */
+  readonly value: number | undefined;
+}
+
+/** All that matters to the rule about a family. Families that are alike in it share routes. */
+interface Verdict {
+  treatment: Treatment | SkipReason;
+  inNumerator: boolean;
+  inDenominator: boolean;
+  name: string | undefined;
+  isNameKept: boolean;
+  total: Pick<TotalKey, 'description' | 'meaning'> | undefined;
+}
+
+interface HashedVerdict extends Verdict {
+  low: number;
+  high: number;
+}
+
+const NAME = '__name__';
+/** A bucket or quantile that arrives as a series of its own is never added to its siblings. */
+const BOUND_LABELS = ['le', 'quantile'];
+
+/** Decides which series a rule puts each point in. Strings are made only for what it has not seen before. */
+export class Router {
+  readonly rule: Rule;
+  readonly match: Condition;
+  readonly numerator: Condition;
+  readonly denominator: Condition;
+  readonly #by: Set<string>;
+  readonly #valueFrom: string[] | undefined;
+  /** The labels that the rule looks at; undefined for all. */
+  readonly #names: NameSet | undefined;
+  readonly #isNameUsed: boolean;
+  #verdicts = new HashMap<HashedVerdict | null>();
+  #routes = new HashMap<Route | null>();
+  readonly #series = new Map<string, Series>();
+  #hashes!: BatchHashes;
+  // Neighbouring points mostly share a family or a set.
+  #familyAndShape = -1;
+  #verdict: HashedVerdict | null = null;
+  #set = -1;
+  #setLow = 0;
+  #setHigh = 0;
+
+  /** Without `isGrouping` it only tells which points the rule uses, and so has far less to remember. */
+  constructor(rule: Rule, { isGrouping = true } = {}) {
+    this.rule = rule;
+    this.match = new Condition(rule.match);
+    this.numerator = new Condition(rule.numerator);
+    this.denominator = new Condition(rule.denominator);
+    const bounds = rule.source === 'metrics' ? BOUND_LABELS : [];
+    this.#by = new Set(isGrouping ? [...rule.by.flatMap(spellingsOf), ...bounds] : []);
+    this.#valueFrom = rule.value_from === undefined ? undefined : spellingsOf(rule.value_from);
+    const tested = [this.match, this.numerator, this.denominator].flatMap(({ labelNames }) => labelNames);
+    const names = new Set([...this.#by, ...tested, ...(this.#valueFrom ?? [])]);
+    this.#names = rule.function === 'totals' && isGrouping ? undefined : new NameSet(names);
+    this.#isNameUsed = this.#names === undefined || names.has(NAME);
+  }
+
+  /** Bounds memory. Routes and series from before the call must not be used after it. */
+  trim(maxRemembered: number): void {
+    if (this.#verdicts.size + this.#routes.size <= maxRemembered) return;
+    this.#verdicts = new HashMap();
+    this.#routes = new HashMap();
+    this.#series.clear();
+  }
+
+  open(hashes: BatchHashes): void {
+    this.#hashes = hashes;
+    this.#familyAndShape = this.#set = -1;
+  }
+
+  /** Null if the point's names or labels do not match. Conditions on its value are left to the caller. */
+  route(point: number): Route | null {
+    const hashes = this.#hashes;
+    const { pointFamily, pointShape, pointSet } = hashes.batch;
+    const isDistribution = pointShape[point] !== NUMBER_SHAPE && pointShape[point] !== EXEMPLARS_SHAPE;
+    const familyAndShape = 2 * pointFamily[point]! + Number(isDistribution);
+    if (familyAndShape !== this.#familyAndShape) {
+      this.#familyAndShape = familyAndShape;
+      this.#verdict = this.#verdictOf(pointFamily[point]!, isDistribution);
+    }
+    const verdict = this.#verdict;
+    if (verdict === null) return null;
+
+    const set = pointSet[point]!;
+    if (set !== this.#set) {
+      if (this.#names === undefined) hashes.start().addSet(set);
+      else hashes.start().addNamed(set, this.#names);
+      this.#set = set;
+      this.#setLow = hashes.low;
+      this.#setHigh = hashes.high;
+    }
+    const low = (this.#setLow + verdict.low) | 0;
+    const high = (this.#setHigh + verdict.high) | 0;
+    const known = this.#routes.get(low, high);
+    return known === undefined ? this.#routes.add(low, high, this.#findRoute(verdict, set)) : known;
+  }
+
+  #verdictOf(family: number, isDistribution: boolean): HashedVerdict | null {
+    const hashes = this.#hashes.start(Number(isDistribution)).addFamily(family);
+    if (this.#names === undefined) hashes.addText(hashes.batch.familyDescription[family]!);
+    const { low, high, batch } = hashes;
+    const known = this.#verdicts.get(low, high);
+    if (known !== undefined) return known;
+    const verdict = this.#judge(metricOf(batch, family), batch.familyMeaning[family]!, isDistribution);
+    return this.#verdicts.add(low, high, verdict && withHash(verdict));
+  }
+
+  #judge(metric: Metric, meaning: number, isDistribution: boolean): Verdict | null {
+    const { metric: output, name: original, originalType, description } = metric;
+    const treatment = this.match.takesName(output, original) ? treat(this.rule, metric, isDistribution) : undefined;
+    if (treatment === undefined) return null;
+    const isAboutPoints = this.match.isAboutPoints || this.numerator.isAboutPoints || this.denominator.isAboutPoints;
+    const isLoosePart = !isDistribution && (originalType === 'histogram' || originalType === 'summary');
+    const isNameKept = this.#by.has(NAME) || (isLoosePart && this.rule.function === 'auto');
+    return {
+      treatment: isDistribution && isAboutPoints ? 'unsuitable' : treatment,
+      inNumerator: this.numerator.takesName(output, original),
+      inDenominator: this.denominator.takesName(output, original),
+      name: this.#isNameUsed || isNameKept ? output : undefined,
+      isNameKept,
+      total: this.#names === undefined ? { description, meaning } : undefined,
+    };
+  }
+
+  #findRoute(verdict: Verdict, set: number): Route | null {
+    const { treatment, name } = verdict;
+    const labels = new Map(labelsOf(this.#hashes.batch, set));
+    if (name !== undefined) labels.set(NAME, name);
+    if (!this.match.takesLabels(labels)) return null;
+    const isSkipped = typeof treatment === 'string';
+    return {
+      skip: isSkipped ? treatment : undefined,
+      series: isSkipped ? undefined! : this.#seriesOf(labels, treatment, verdict),
+      treatment: isSkipped ? undefined! : treatment,
+      inNumerator: verdict.inNumerator && this.numerator.takesLabels(labels),
+      inDenominator: verdict.inDenominator && this.denominator.takesLabels(labels),
+      value: this.#valueFrom && Number(valueOf(labels, this.#valueFrom).trim() || NaN),
+    };
+  }
+
+  #seriesOf(all: Labels, { kind, unit }: Treatment, { isNameKept, total }: Verdict): Series {
+    const kept = [...all].filter(([name]) => total !== undefined || (name === NAME ? isNameKept : this.#by.has(name)));
+    const labels = Object.fromEntries(kept.sort(([left], [right]) => (left < right ? -1 : 1)));
+    const key = JSON.stringify({ labels, kind, unit, ...total } satisfies SeriesKey);
+    let series = this.#series.get(key);
+    if (series === undefined) {
+      // A backend knows a running total by its labels alone.
+      const id = seriesIdOf(this.rule, total === undefined ? key : JSON.stringify(labels));
+      this.#series.set(key, (series = { index: this.#series.size, id, shard: shardOf(id), key }));
+    }
+    return series;
+  }
+}
+
+function withHash(verdict: Verdict): HashedVerdict {
+  const text = bytesOf(Buffer.from(JSON.stringify(verdict)));
+  const { low, high } = new StableHash().reset().addBytes(text, 0, text.bytes.length).finish();
+  return { ...verdict, low, high };
+}

@@ -1,0 +1,45 @@
+import type { Bytes } from '../../wire/bytes.ts';
+
+const rotate = (word: number, bits: number): number => (word << bits) | (word >>> (32 - bits));
+
+function scramble(word: number): number {
+  const once = Math.imul(word ^ (word >>> 16), 0x85ebca6b);
+  const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
+  return twice ^ (twice >>> 16);
+}
+
+/**
+ * A 64-bit hash that is the same in every process. Counters' baselines are stored under it, so it must never change.
+ * It has no secret, so it only ever tells apart the series of one tenant.
+ */
+export class StableHash {
+  low = 0;
+  high = 0;
+
+  reset(): this {
+    this.low = 0x243f6a88;
+    this.high = 0x13198a2e;
+    return this;
+  }
+
+  addWord(word: number): this {
+    this.low = (Math.imul(rotate(this.low ^ Math.imul(word, 0xcc9e2d51), 15), 0x1b873593) + this.high) | 0;
+    this.high = Math.imul(rotate((this.high + word) | 0, 13), 0x9e3779b1) ^ this.low;
+    return this;
+  }
+
+  addBytes({ bytes, view }: Bytes, start: number, end: number): this {
+    let at = start;
+    for (; at + 4 <= end; at += 4) this.addWord(view.getInt32(at, true));
+    let rest = (end - start) & 0xff;
+    for (; at < end; at++) rest = (rest << 8) | bytes[at]!;
+    return this.addWord(rest);
+  }
+
+  /** Spreads every bit over both halves, so that finished hashes can be added up. */
+  finish(): this {
+    this.low = scramble((this.low + scramble(this.high)) | 0);
+    this.high = scramble(this.high ^ this.low);
+    return this;
+  }
+}

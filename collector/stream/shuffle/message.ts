@@ -1,0 +1,177 @@
+/**
+ * What one rule made of one range of a spool, for one partition. Little-endian:
+ *
+ *    0  u32  format              8  u32  bytes of cells     16  f64  until         32  the header as JSON,
+ *    4  u32  bytes of header    12  u32  part               24  f64  receipt           the cells, the points
+ *
+ * A cell is a merged part of a minute's row: series (u32), bytes of state (u32), minute (f64), state.
+ * Points are those that cannot be merged; `PointAt` gives their layout.
+ */
+import type { SkipReason } from '../../../contract/rollup-answers.ts';
+import { ByteWriter } from '../../wire/byte-writer.ts';
+import { FLAG_BITS } from '../functions/observe.ts';
+import { readState, writeState, type State } from '../functions/state.ts';
+import type { RunningRule } from '../rules/rule.ts';
+
+const MESSAGE_FORMAT = 1;
+const PREFIX_BYTES = 32;
+const CELL_PREFIX_BYTES = 16;
+
+/**
+ * Offsets in doubles. `Head` is two 32-bit words: the series and flags, and the number of values. `Key` is two as
+ * well: the hash of the input series. A number has one value; a distribution has more.
+ */
+export const PointAt = { Head: 0, Key: 1, Time: 2, Start: 3, Values: 4 } as const;
+
+/** Messages from one spool and DataID are ordered by `until`, then `part`. */
+export interface Origin {
+  spool: string;
+  /** The sequence at which the range ends. */
+  until: number;
+  part: number;
+  /** How many partitions the range was split into. */
+  partitions: number;
+  /** When the range's last record was received. */
+  receivedMs: number;
+}
+
+/** Points by what became of them; `late` counts changes to minutes that had been exported. */
+export type Tally = Partial<Record<SkipReason | 'matched' | 'late', number>>;
+
+export function addTo(tally: Tally, outcome: keyof Tally, count = 1): void {
+  if (count > 0) tally[outcome] = (tally[outcome] ?? 0) + count;
+}
+
+export type StoredRecord = [id: string, timeMs: number, json: string];
+
+export interface Contents {
+  rule: RunningRule;
+  /** Cells and points name a series by its place here. */
+  series: [id: number, key: string][];
+  records: StoredRecord[];
+  tally: Tally;
+}
+
+export class MessageWriter {
+  readonly contents: Contents;
+  readonly #cells = new ByteWriter();
+  readonly #points = new ByteWriter();
+  #textBytes = 0;
+
+  constructor(rule: RunningRule) {
+    this.contents = { rule, series: [], records: [], tally: {} };
+  }
+
+  /** Roughly. */
+  get bytes(): number {
+    return this.#textBytes + this.#cells.length + this.#points.length;
+  }
+
+  addSeries(id: number, key: string): number {
+    this.#textBytes += Buffer.byteLength(key);
+    return this.contents.series.push([id, key]) - 1;
+  }
+
+  addRecord(record: StoredRecord): void {
+    this.#textBytes += Buffer.byteLength(record[2]);
+    this.contents.records.push(record);
+  }
+
+  addCell(series: number, minuteMs: number, state: State): void {
+    const cells = this.#cells;
+    const at = cells.reserve(CELL_PREFIX_BYTES);
+    writeState(cells, state);
+    cells.view.setUint32(at, series, true);
+    cells.view.setUint32(at + 4, cells.length - at - CELL_PREFIX_BYTES, true);
+    cells.view.setFloat64(at + 8, minuteMs, true);
+  }
+
+  addPoint(
+    series: number,
+    flags: number,
+    key: { low: number; high: number },
+    timeMs: number,
+    startMs: number,
+    values: Float64Array,
+    first: number,
+    width: number,
+  ): void {
+    const at = this.#points.reserve(8 * (PointAt.Values + width));
+    const { view } = this.#points;
+    view.setInt32(at + 8 * PointAt.Head, (series << FLAG_BITS) | flags, true);
+    view.setInt32(at + 8 * PointAt.Head + 4, width, true);
+    view.setInt32(at + 8 * PointAt.Key, key.low, true);
+    view.setInt32(at + 8 * PointAt.Key + 4, key.high, true);
+    view.setFloat64(at + 8 * PointAt.Time, timeMs, true);
+    view.setFloat64(at + 8 * PointAt.Start, startMs, true);
+    for (let index = 0; index < width; index++) {
+      view.setFloat64(at + 8 * (PointAt.Values + index), values[first + index]!, true);
+    }
+  }
+
+  /** Gives the message, which still needs its `stamp`, and starts the next. */
+  seal(spool: string, partitions: number): Buffer {
+    const json = JSON.stringify({ spool, partitions, ...this.contents });
+    // Padded, so that the points can be read where they lie.
+    const padding = -(PREFIX_BYTES + Buffer.byteLength(json) + this.#cells.length) & 7;
+    const header = Buffer.from(json + ' '.repeat(padding));
+    const prefix = new Uint32Array(PREFIX_BYTES / 4);
+    prefix.set([MESSAGE_FORMAT, header.length, this.#cells.length]);
+    const bytes = Buffer.concat([Buffer.from(prefix.buffer), header, this.#cells.written, this.#points.written]);
+    Object.assign(this.contents, { series: [], records: [], tally: {} });
+    this.#textBytes = 0;
+    this.#cells.clear();
+    this.#points.clear();
+    return bytes;
+  }
+}
+
+/** Writes what is known only once the whole range has been read. */
+export function stamp(message: Buffer, { part, until, receivedMs }: Omit<Origin, 'spool' | 'partitions'>): void {
+  message.writeUInt32LE(part, 12);
+  message.writeDoubleLE(until, 16);
+  message.writeDoubleLE(receivedMs, 24);
+}
+
+/** Runs of doubles, some of which are pairs of words. */
+export interface Points {
+  readonly floats: Float64Array;
+  readonly words: Int32Array;
+}
+
+export function pointsOf(bytes: Uint8Array): Points {
+  const { buffer, byteOffset } = bytes.byteOffset % 8 === 0 ? bytes : Uint8Array.from(bytes);
+  return {
+    floats: new Float64Array(buffer, byteOffset, bytes.length / 8),
+    words: new Int32Array(buffer, byteOffset, bytes.length / 4),
+  };
+}
+
+export interface Message extends Origin, Contents {
+  cells: Iterable<[series: number, minuteMs: number, state: State]>;
+  points: Points;
+}
+
+function* cellsOf(bytes: Buffer): Generator<[number, number, State]> {
+  for (let at = 0, end; at < bytes.length; at = end) {
+    end = at + CELL_PREFIX_BYTES + bytes.readUInt32LE(at + 4);
+    yield [bytes.readUInt32LE(at), bytes.readDoubleLE(at + 8), readState(bytes.subarray(at + CELL_PREFIX_BYTES, end))];
+  }
+}
+
+export function readMessage(bytes: Buffer): Message {
+  const format = bytes.readUInt32LE(0);
+  if (format !== MESSAGE_FORMAT) {
+    throw new Error(`a shuffled message has format ${format}, but this release reads only ${MESSAGE_FORMAT}`);
+  }
+  const cellsAt = PREFIX_BYTES + bytes.readUInt32LE(4);
+  const pointsAt = cellsAt + bytes.readUInt32LE(8);
+  return {
+    ...(JSON.parse(bytes.toString('utf8', PREFIX_BYTES, cellsAt)) as Pick<Origin, 'spool' | 'partitions'> & Contents),
+    part: bytes.readUInt32LE(12),
+    until: bytes.readDoubleLE(16),
+    receivedMs: bytes.readDoubleLE(24),
+    cells: cellsOf(bytes.subarray(cellsAt, pointsAt)),
+    points: pointsOf(bytes.subarray(pointsAt)),
+  };
+}

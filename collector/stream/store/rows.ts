@@ -1,0 +1,83 @@
+import { sql } from 'kysely';
+import { STEP_MS, type Step } from '../../../contract/rollup-answers.ts';
+import { isAmong } from '../../db/bulk.ts';
+import { ByteWriter } from '../../wire/byte-writer.ts';
+import { readState, writeState, type State } from '../functions/state.ts';
+import { isSqlite, ofRule, piecesOf, type Db, type RuleKey, type Write } from './schema.ts';
+
+/** Stored in every row's key. */
+const ROWS_PER_PERIOD = 15;
+
+export const minutesOf = (step: Step): number => STEP_MS[step] / STEP_MS.minute;
+export const periodOf = (step: Step, timeMs: number): number => Math.floor(timeMs / STEP_MS[step] / ROWS_PER_PERIOD);
+
+export interface RowRange {
+  step: Step;
+  /** Rows' starts; both count. */
+  fromMs: number;
+  toMs: number;
+  /** Left out, all. */
+  series?: number[] | undefined;
+  limit?: number;
+}
+
+export interface StoredRow {
+  series: number;
+  timeMs: number;
+  state: State;
+}
+
+/** In no order. */
+export async function readRows(
+  db: Db,
+  key: RuleKey,
+  { step, fromMs, toMs, series, limit }: RowRange,
+): Promise<StoredRow[]> {
+  const first = periodOf(step, fromMs);
+  const periods = Array.from({ length: periodOf(step, toMs) - first + 1 }, (_, index) => first + index);
+  const rows = await db
+    .selectFrom('rollup_rows')
+    .select(['series', 'time_ms', 'state'])
+    .where(ofRule(key))
+    .where('step', '=', minutesOf(step))
+    .where(isAmong(db, 'period', periods))
+    .$if(series !== undefined, (query) => query.where(isAmong(db, 'series', series!)))
+    .where('time_ms', '>=', fromMs)
+    .where('time_ms', '<=', toMs)
+    .$if(limit !== undefined, (query) => query.limit(limit!))
+    .execute();
+  return rows.map((row) => ({ series: row.series, timeMs: row.time_ms, state: readState(row.state) }));
+}
+
+const out = new ByteWriter();
+
+/** Whole rows of one moment. Their states travel as one value, which the database cuts up. */
+export function rowWrites(
+  { dataid, rule }: RuleKey,
+  step: Step,
+  timeMs: number,
+  rows: [series: number, State][],
+): Write[] {
+  rows.sort(([left], [right]) => left - right);
+  return Array.from(piecesOf(rows), (piece) => {
+    out.clear();
+    const places = piece.map(([series, state]) => {
+      const start = out.length;
+      writeState(out, state);
+      return [series, start + 1, out.length - start];
+    });
+    const [json, states] = [JSON.stringify(places), Buffer.from(out.written)];
+    return (db) => {
+      const list = isSqlite(db) ? sql`json_each(${json})` : sql`jsonb_array_elements(${json})`;
+      const bytes = isSqlite(db) ? sql`${states}` : sql`${states}::bytea`;
+      // Without "where", SQLite takes the "on" below for part of a join.
+      return sql`
+        insert into rollup_rows (dataid, rule, step, period, time_ms, series, state)
+        select ${dataid}, ${rule}, ${minutesOf(step)}, ${periodOf(step, timeMs)}, ${timeMs}, cast(value ->> 0 as bigint),
+          substr(${bytes}, cast(value ->> 1 as integer), cast(value ->> 2 as integer))
+        from ${list} where true
+        on conflict (dataid, rule, step, period, series, time_ms) do update set state = excluded.state
+      `.execute(db);
+    };
+  });
+}
