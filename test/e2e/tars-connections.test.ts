@@ -2,6 +2,7 @@ import { connect } from 'node:net';
 import { once } from 'node:events';
 import { beforeAll, expect, it } from 'vitest';
 import { bytes, frame, int, map, string } from '../../collector/receivers/tars/encoding.ts';
+import { writeFiles } from '../support/config.ts';
 import { createAuthority } from '../support/certificates.ts';
 import { Collector, tenant } from '../support/collector.ts';
 import { eventually } from '../support/eventually.ts';
@@ -121,9 +122,9 @@ it('holds half-sent frames within the in-flight budget, and frees one whose send
   });
 });
 
-it('refuses a Stat call that would take too much memory', async () => {
+it.each([150, 1000])('refuses a Stat call of %i entries that would take too much memory', async (length) => {
   await collector.reconfigure({ ...base, limits: { max_batch_bytes: 100_000 } });
-  const call = statCall(Array.from({ length: 1000 }, (_, code) => ({ code })));
+  const call = statCall(Array.from({ length }, (_, code) => ({ code })));
   expect(await callTars(collector, call)).toMatchObject({
     result: -1,
     description: expect.stringContaining('max_batch_bytes'),
@@ -143,6 +144,16 @@ it('times out a half-sent frame, even one that trickles, but not an idle connect
   await inflightIs(0);
   expect((await idle.call(sum('a'))).result).toBe(0);
   idle.close();
+});
+
+it("takes bk-collector's AES token in a name, and labels series with its application", async () => {
+  const [key_file] = writeFiles({ key: 'example-key-one' });
+  await collector.reconfigure({ ...base, bk_tokens: { key_file, iv: '0123456789abcdef' } });
+  const name = 'X-BK-TOKEN:MDEyMzQ1Njc4OWFiY2RlZuBDdAw8f7s9vANcMk856wCv65ds1G9Cv1+YpWmMLOL7:Shop.Aes';
+  await callTars(collector, statCall([{ caller: name, success: 1 }]), { token: '' });
+  await callTars(collector, propertyCall([{ module: name, name: 'a', values: { Sum: 1 } }]), { token: '' });
+  const samples = await sink.received(9, ({ labels }) => labels.service_name === 'Shop.Aes');
+  expect(new Set(samples.map(({ labels }) => `${labels.dataid} ${labels.app_name}`))).toEqual(new Set(['1001 demo']));
 });
 
 it('serves TLS when it is configured, and then nothing else', async () => {

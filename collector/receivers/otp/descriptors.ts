@@ -1,5 +1,5 @@
 /** What each aggregation means, and how the SDK names a custom metric that uses it. Every value is a delta. */
-import { additive, packMeaning, type PackedMeaning } from '../../batch/meaning.ts';
+import { additive, GAUGE, packMeaning, unpackMeaning, type PackedMeaning } from '../../batch/meaning.ts';
 import { tagsOf } from '../../wire/schema.ts';
 import { Aggregation, OTP } from './schema.ts';
 
@@ -18,7 +18,7 @@ export const COUNTER = additive('number', 'counter', 'delta');
 export const HISTOGRAM = additive('histogram', 'histogram', 'delta');
 
 function gauge(usage: 'last' | 'min' | 'max', suffix: string): Descriptor {
-  const meaning = packMeaning({ layout: 'number', originalType: 'gauge', type: 'gauge', usage, temporality: 'delta' });
+  const meaning = packMeaning({ ...unpackMeaning(GAUGE), usage });
   return { valueTag: MetricTag.value, meaning, prefix: 'custom_gauge_', suffix };
 }
 

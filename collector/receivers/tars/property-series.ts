@@ -1,7 +1,7 @@
 /** Turns Property entries into points. */
 import { NONE } from '../../batch/batch.ts';
 import { Distribution, namesOf, Point, type BatchBuilder } from '../../batch/builder.ts';
-import { additive, packMeaning, type PackedMeaning } from '../../batch/meaning.ts';
+import { additive, GAUGE, packMeaning, unpackMeaning, type PackedMeaning } from '../../batch/meaning.ts';
 import { Rejection } from '../../batch/rejection.ts';
 import type { Sender } from '../../tenants/tenants.ts';
 import { ByteWriter } from '../../wire/byte-writer.ts';
@@ -13,8 +13,7 @@ import type { PropertyClock } from './property-clock.ts';
 import type { PropertyEntry, Reporter } from './property-report.ts';
 import { parseDecimal, parseDistr } from './property-values.ts';
 
-const gauge = (usage: 'min' | 'max' | 'avg'): PackedMeaning =>
-  packMeaning({ layout: 'number', originalType: 'gauge', type: 'gauge', usage, temporality: 'delta' });
+const gauge = (usage: 'min' | 'max' | 'avg'): PackedMeaning => packMeaning({ ...unpackMeaning(GAUGE), usage });
 
 const COUNT = additive('number', 'counter', 'delta');
 const DISTR = additive('histogram', 'histogram', 'delta');

@@ -1,15 +1,24 @@
 import type { Sender } from '../../tenants/tenants.ts';
-import { malformed, RequestError } from '../../wire/request-error.ts';
+import { malformed, RequestError, tooLarge } from '../../wire/request-error.ts';
 import type { Gateway } from '../gateway.ts';
 import { TOKEN_KEY } from './names.ts';
 
 const MAX_TOKENS_IN_CALL = 1000;
+/** About the memory of a decoded entry, which can be as short as 20 bytes in a frame. */
+const ENTRY_BYTES = 512;
+
+/** Throws 413 once what a call has been decoded to takes too much memory. */
+export function checkDecodedSize(bytes: number, { limits }: Gateway): void {
+  const limit = limits().max_batch_bytes;
+  if (bytes > limit) throw tooLarge(`the call takes over ${limit} bytes once decoded (limits.max_batch_bytes)`);
+}
 
 /** Sorts a call's entries by who sent them. A token in the call's context covers all; otherwise each has its own. */
 export class EntriesBySender<Entry> {
   readonly #gateway: Gateway;
   readonly #callToken: string | undefined;
   readonly #groups = new Map<string | undefined, { sender: Sender; entries: Entry[] }>();
+  #entries = 0;
 
   constructor(gateway: Gateway, callToken: string | undefined) {
     this.#gateway = gateway;
@@ -18,6 +27,7 @@ export class EntriesBySender<Entry> {
 
   /** Throws for a token that may not write, before anything of the call is kept. */
   add(entry: Entry, tokenInName: string | undefined): void {
+    checkDecodedSize(++this.#entries * ENTRY_BYTES, this.#gateway);
     const token = this.#callToken ?? tokenInName;
     const group = this.#groups.get(token);
     if (group !== undefined) return void group.entries.push(entry);

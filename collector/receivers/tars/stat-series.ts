@@ -5,12 +5,17 @@ import { Distribution, namesOf, Point, type BatchBuilder } from '../../batch/bui
 import { additive, type PackedMeaning } from '../../batch/meaning.ts';
 import { BucketSum } from '../bucket-sum.ts';
 import { LabelCache } from './label-cache.ts';
-import type { View } from './stat-views.ts';
+import type { Role, View } from './stat-views.ts';
 
 const COUNTER = additive('number', 'counter', 'delta');
 const HISTOGRAM = additive('histogram', 'histogram', 'delta');
 /** Worst first. Tars has one histogram for all outcomes, which is filed under the worst that occurred. */
 const OUTCOMES = ['exception', 'timeout', 'success'] as const;
+
+interface Families {
+  total: number;
+  seconds: number;
+}
 
 const buckets = new BucketSum();
 const distribution = new Distribution();
@@ -22,7 +27,8 @@ export class StatSeries {
   readonly #point = new Point();
   readonly #caches: LabelCache[];
   readonly #outcomeLabels: number[];
-  readonly #families = new Map<string, { total: number; seconds: number }>();
+  readonly #originals: Partial<Record<Role, Families>> = {};
+  readonly #aggregates: Partial<Record<Role, Families>> = {};
 
   constructor(builder: BatchBuilder, timeMs: number, intervalMs: number) {
     this.#builder = builder;
@@ -72,18 +78,17 @@ export class StatSeries {
     return sets.finish();
   }
 
-  #familiesOf({ role, isAggregate }: View): { total: number; seconds: number } {
-    const stem = `${isAggregate ? '' : 'origin_'}rpc_${role}_handled`;
-    let families = this.#families.get(stem);
-    if (families === undefined) {
-      const intervalMs = isAggregate ? this.#intervalMs : 0;
-      families = {
-        total: this.#family(`${stem}_total`, '1', COUNTER, intervalMs),
-        seconds: this.#family(`${stem}_seconds`, 's', HISTOGRAM, intervalMs),
-      };
-      this.#families.set(stem, families);
-    }
-    return families;
+  #familiesOf({ role, isAggregate }: View): Families {
+    return isAggregate
+      ? (this.#aggregates[role] ??= this.#newFamilies(`rpc_${role}_handled`, this.#intervalMs))
+      : (this.#originals[role] ??= this.#newFamilies(`origin_rpc_${role}_handled`, 0));
+  }
+
+  #newFamilies(stem: string, intervalMs: number): Families {
+    return {
+      total: this.#family(`${stem}_total`, '1', COUNTER, intervalMs),
+      seconds: this.#family(`${stem}_seconds`, 's', HISTOGRAM, intervalMs),
+    };
   }
 
   #family(name: string, unit: string, meaning: PackedMeaning, intervalMs: number): number {

@@ -1,10 +1,9 @@
 import type { TarsConfig } from '../../../contract/tars-config.ts';
 import type { Receipt } from '../../ingest/ingest.ts';
-import { tooLarge } from '../../wire/request-error.ts';
 import type { Gateway } from '../gateway.ts';
 import type { Call } from './packet.ts';
 import type { TarsReader } from './reader.ts';
-import { EntriesBySender } from './senders.ts';
+import { checkDecodedSize, EntriesBySender } from './senders.ts';
 import { readStatEntries, tokenOfEntry, type StatEntry } from './stat-report.ts';
 import { SelfReporters, ViewRules, type Report, type View } from './stat-views.ts';
 import { sizeOfView, StatWindows } from './stat-windows.ts';
@@ -37,7 +36,6 @@ export class StatServant {
     const role = reader.int(call.openArgument(reader, 2, 'bFromClient')) === 0 ? 'server' : 'client';
 
     const nowMs = performance.now();
-    const limit = this.#gateway.limits().max_batch_bytes;
     let callBytes = 0;
     const parts = bySender.admitted().map(({ sender, entries }) => {
       const report: Report = { role, dataid: sender.tenant.dataid, appName: sender.appName ?? '', address };
@@ -48,8 +46,7 @@ export class StatServant {
           views.push(view);
           callBytes += sizeOfView(view);
         }
-        if (callBytes > limit)
-          throw tooLarge(`the call takes over ${limit} bytes once decoded (limits.max_batch_bytes)`);
+        checkDecodedSize(callBytes, this.#gateway);
       }
       return { sender, views, bytes: callBytes - bytesBefore };
     });
