@@ -5,6 +5,7 @@ import { dataId, duration, httpUrl, positiveDuration } from './values.ts';
 
 const MINUTE_MS = 60_000;
 const MAX_WINDOW_MINUTES = 60;
+const MINUTES_ADVICE = 'use a number of minutes, such as 5';
 
 const name = z
   .string()
@@ -40,7 +41,7 @@ export const alarmFields = z.strictObject({
   above: z.number().optional().describe('A minute counts if its value is more than this.'),
   below: z.number().optional().describe('A minute counts if its value is less than this.'),
   window: z
-    .int32()
+    .int32(MINUTES_ADVICE)
     .min(1)
     .max(MAX_WINDOW_MINUTES)
     .default(5)
@@ -51,7 +52,7 @@ export const alarmFields = z.strictObject({
     .optional()
     .describe('The value of a minute with no row, for an hour after a series stops. Left out, it does not count.'),
   keep_firing: z
-    .int32()
+    .int32(MINUTES_ADVICE)
     .min(0)
     .max(1440)
     .default(0)
