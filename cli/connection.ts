@@ -1,5 +1,5 @@
 /** The options of every subcommand that talks to a running collector. */
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command, type CommandOptions } from 'commander';
 
 export function positiveInteger(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Use a whole number from 1 up.');
@@ -14,9 +14,14 @@ function baseUrl(text: string): string {
   return url.origin + url.pathname.replace(/\/+$/, '');
 }
 
-export function connectedCommand(parent: Command, usage: string, description: string): Command {
+export function connectedCommand(
+  parent: Command,
+  usage: string,
+  description: string,
+  options?: CommandOptions,
+): Command {
   return parent
-    .command(usage)
+    .command(usage, options)
     .description(description)
     .addOption(
       new Option('--url <url>', "the collector's http port")

@@ -8,6 +8,7 @@ const SUBCOMMANDS: Record<string, () => Promise<Command>> = {
   collector: async () => (await import('./collector.ts')).collectorCommand(),
   operator: async () => (await import('./operator.ts')).operatorCommand(),
   catalog: async () => (await import('./catalog.ts')).catalogCommand(),
+  rollup: async () => (await import('./rollup.ts')).rollupCommand(),
   check: async () => (await import('./check.ts')).checkCommand(),
   token: async () => (await import('./token.ts')).tokenCommand(),
 };

@@ -23,7 +23,10 @@ export async function senderPorts(services: Services, logger: Logger, tls?: Serv
     servePushRoutes(app, pushRoutes(gateway), gateway);
     void app.register(readApi, {
       routes: readRoutes,
-      authenticate: ({ headers }) => gateway.tenants.reader(tokenOf(headers)).dataid,
+      authenticate({ headers }, access) {
+        const token = tokenOf(headers);
+        return (access === 'write' ? gateway.tenants.writer(token).tenant : gateway.tenants.reader(token)).dataid;
+      },
     });
   };
   return {

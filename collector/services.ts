@@ -5,6 +5,8 @@ import { backendName } from '../contract/backend.ts';
 import type { Config, Limits } from '../contract/config.ts';
 import { effectiveSettings } from '../contract/settings.ts';
 import { catalogRoutes } from './api/catalog-routes.ts';
+import { alarmRoutes } from './api/rollup-alarm-routes.ts';
+import { rollupRoutes } from './api/rollup-routes.ts';
 import type { ReadRoute } from './api/route.ts';
 import { addExported } from './batch/exported.ts';
 import { Catalog } from './catalog/catalog.ts';
@@ -16,6 +18,7 @@ import type { Gateway } from './receivers/gateway.ts';
 import { InflightBudget } from './receivers/inflight.ts';
 import { RequestLog } from './receivers/request-log.ts';
 import { Spool } from './spool/spool.ts';
+import { Alarms } from './stream/alarms/alarms.ts';
 import { Stream } from './stream/stream.ts';
 import type { Tenants } from './tenants/tenants.ts';
 import { RequestError } from './wire/request-error.ts';
@@ -26,6 +29,7 @@ export class Services {
   readonly metadata: MetadataPipeline;
   readonly stream: Stream;
   readonly readRoutes: ReadRoute[];
+  readonly #alarms: Alarms;
   readonly #catalog: Catalog;
   readonly #tenants: Tenants;
   readonly #spool: Spool;
@@ -70,7 +74,8 @@ export class Services {
     }));
     ingest.withholding = (dataid, batch) => stream.withholding(dataid, batch);
     ingest.events.isWanted = (dataid, source) => stream.reads(dataid, source);
-    this.readRoutes = catalogRoutes(catalog);
+    this.#alarms = new Alarms({ config, rows: stream, logger, registry });
+    this.readRoutes = [...catalogRoutes(catalog), ...rollupRoutes(stream), ...alarmRoutes(this.#alarms)];
 
     metadata.onRound((entries) => catalog.record(entries));
     metadata.onRound((entries) => announcer.describeAll(entries));
@@ -89,6 +94,7 @@ export class Services {
     const clients = this.#forwarder.prepare(config.remote_write);
     const applyTenants = this.#tenants.prepare(config, settings);
     const rollups = this.stream.prepare(config);
+    const applyAlarms = this.#alarms.prepare(config);
     const backends = config.remote_write.map((backend) => ({
       name: backendName(backend),
       bestEffort: backend.best_effort,
@@ -97,6 +103,7 @@ export class Services {
     rollups.apply();
 
     applyTenants();
+    applyAlarms();
     this.#forwarder.configure(clients);
     this.metadata.configure(config.metric_metadata, settings);
     this.#catalog.configure(config);
@@ -110,6 +117,7 @@ export class Services {
       series: activeSeries?.status(performance.now()),
       last_refusal: lastRefusal,
       rollups: this.stream.status(dataid),
+      alarm_problems: this.#alarms.problems(dataid),
       catalog: this.#catalog.status(dataid),
     }));
   }
@@ -120,12 +128,12 @@ export class Services {
     }
     this.#spool.purge(dataid);
     this.metadata.purge(dataid);
-    await Promise.all([this.#catalog.purge(dataid), this.stream.purge(dataid)]);
+    await Promise.all([this.#catalog.purge(dataid), this.stream.purge(dataid), this.#alarms.purge(dataid)]);
   }
 
   /** Publishes and forwards what is left, until `deadline` resolves. Returns how many samples stay in the spool. */
   async stop(deadline: Promise<unknown>): Promise<number> {
-    await this.stream.stop(deadline);
+    await Promise.all([this.#alarms.stop(deadline), this.stream.stop(deadline)]);
     await this.metadata.stop();
     await this.#catalog.stop();
     await Promise.race([this.#forwarder.drain(), deadline]);
