@@ -6,25 +6,36 @@ import { Conflicts } from './conflicts.tsx';
 import { Entries } from './entries.tsx';
 import { Failure } from './parts.tsx';
 import { Link, usePlace, type Place } from './place.tsx';
+import { Alarms } from './rollups/alarms.tsx';
+import { Rollups } from './rollups/rollups.tsx';
 import { FirstMetric, SignIn } from './welcome.tsx';
 
 const WAITING_POLL_MS = 2000;
 const POLL_MS = 30_000;
 
-function Navigation({ place, summary }: { place: Place; summary: CatalogSummary }): VNode {
+function Navigation({ place, summary }: { place: Place; summary?: CatalogSummary }): VNode {
+  const tab = (view: string): Parameters<typeof Link>[0] => ({
+    to: { view },
+    'aria-current': place.view === view && 'page',
+  });
   return (
     <nav>
-      <Link to={{}} aria-current={place.view === '' && 'page'}>
-        Entries <span class="count">{summary.entries.toLocaleString('en')}</span>
+      <Link {...tab('')}>Entries {summary && <span class="count">{summary.entries.toLocaleString('en')}</span>}</Link>
+      <Link {...tab('conflicts')}>
+        Conflicts {summary && <span class={summary.conflicts > 0 ? 'count warn' : 'count'}>{summary.conflicts}</span>}
       </Link>
-      <Link to={{ view: 'conflicts' }} aria-current={place.view === 'conflicts' && 'page'}>
-        Conflicts <span class={summary.conflicts > 0 ? 'count warn' : 'count'}>{summary.conflicts}</span>
-      </Link>
+      <Link {...tab('rollups')}>Roll-ups</Link>
+      <Link {...tab('alarms')}>Alarms</Link>
     </nav>
   );
 }
 
-function View({ place, summary }: { place: Place; summary: CatalogSummary }): VNode {
+/** Roll-ups and alarms do not need the catalog, which may be off or empty. */
+function View({ place, loaded }: { place: Place; loaded: Loaded<CatalogSummary> }): VNode {
+  const { answer: summary, error, reload } = loaded;
+  if (place.view === 'rollups') return <Rollups place={place} dataid={summary?.dataid} />;
+  if (place.view === 'alarms') return <Alarms />;
+  if (summary === undefined) return <Failure error={error!} retry={reload} />;
   if (summary.entries === 0) return <FirstMetric />;
   if (place.view === 'conflicts') return <Conflicts summary={summary} />;
   return <Entries place={place} summary={summary} />;
@@ -46,11 +57,13 @@ function useSummary(): Loaded<CatalogSummary> {
 
 function Session({ onToken }: { onToken: (token: string | undefined) => void }): VNode {
   const place = usePlace();
-  const { answer: summary, error, reload } = useSummary();
+  const loaded = useSummary();
+  const { answer: summary, error } = loaded;
   const [wantsToken, setWantsToken] = useState(false);
   const isSigningIn = wantsToken || error?.status === 401;
+  const isAdmitted = summary !== undefined || (error !== undefined && error.status !== 401);
   useEffect(() => {
-    document.title = [place.metric || place.view || place.q, 'metricmeta'].filter(Boolean).join(' · ');
+    document.title = [place.metric || place.rule || place.view || place.q, 'metricmeta'].filter(Boolean).join(' · ');
   }, [place]);
 
   return (
@@ -59,10 +72,10 @@ function Session({ onToken }: { onToken: (token: string | undefined) => void }):
         <Link to={{}} class="brand">
           <img src="assets/icon.svg" alt="" width="24" height="24" /> metricmeta
         </Link>
-        {summary && !isSigningIn && <Navigation place={place} summary={summary} />}
-        {summary && (
+        {isAdmitted && !isSigningIn && <Navigation place={place} summary={summary} />}
+        {isAdmitted && (
           <div class="account">
-            <span>DataID {summary.dataid}</span>
+            {summary && <span>DataID {summary.dataid}</span>}
             {hasToken() && <button onClick={() => onToken(undefined)}>Sign out</button>}
             {!hasToken() && (
               <button onClick={() => setWantsToken(!wantsToken)}>{wantsToken ? 'Cancel' : 'Sign in'}</button>
@@ -72,8 +85,7 @@ function Session({ onToken }: { onToken: (token: string | undefined) => void }):
       </header>
       <main>
         {isSigningIn && <SignIn onToken={onToken} wasRefused={hasToken()} />}
-        {!isSigningIn && summary && <View place={place} summary={summary} />}
-        {!isSigningIn && !summary && error && <Failure error={error} retry={reload} />}
+        {isAdmitted && !isSigningIn && <View place={place} loaded={loaded} />}
       </main>
     </>
   );

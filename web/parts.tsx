@@ -66,10 +66,13 @@ export function Snippet({ title, text }: { title: string; text: string }): VNode
   );
 }
 
-export function Failure({ error, retry }: { error: ApiError; retry: () => void }): VNode {
+export function Failure(props: { what?: string; error: ApiError; retry: () => void }): VNode {
+  const { what = 'The catalog', error, retry } = props;
   return (
     <div class="notice failure" role="alert">
-      <p>The catalog could not be read: {error.message}.</p>
+      <p>
+        {what} could not be read: {error.message}.
+      </p>
       <button onClick={retry}>Try again</button>
     </div>
   );

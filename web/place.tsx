@@ -2,7 +2,7 @@
 import type { AnchorHTMLAttributes, VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 
-const KEYS = ['view', 'q', 'service', 'type', 'metric', 'scope'] as const;
+const KEYS = ['view', 'q', 'service', 'type', 'metric', 'scope', 'rule', 'range', 'value', 'labels'] as const;
 
 export type Place = Record<(typeof KEYS)[number], string>;
 
