@@ -7,7 +7,8 @@ import { wordIssue } from '../collector/config/issues.ts';
 import { problemAt } from '../collector/config/layer.ts';
 import { childShape, isFields, shapeOf, unknownKeyMessage, type Fields } from '../collector/config/shape.ts';
 import type { Dialect, YamlDocument } from '../collector/config/yaml.ts';
-import { GROUP, manifestSchema } from '../contract/policy-kind.ts';
+import { GROUP, manifestSchema, type ResourceKind } from '../contract/policy-kind.ts';
+import { nameProblem, RULE_KIND, type RuleSpec } from '../contract/policy-rule.ts';
 import { POLICY_KIND, RESOURCE_KINDS } from '../contract/policy.ts';
 
 export interface Manifest extends YamlDocument {
@@ -93,10 +94,41 @@ function dataIdConflicts(policies: Manifest[]): Problem[] {
   });
 }
 
+/** A rule whose policy is in none of the files passes: the policy may be in the cluster already. */
+function ruleProblems(rules: Manifest[], policies: Manifest[]): Problem[] {
+  const namespaceOf = ({ value }: Manifest): unknown => (value.metadata as Fields).namespace;
+  const policyOf = new Map(policies.map((policy) => [(policy.value.spec as Fields).dataID, policy]));
+  const holders = new Map<string, Manifest>();
+  const nameOf = ({ value }: Manifest): string => (value.metadata as { name: string }).name;
+  return rules.flatMap((rule) => {
+    const spec = withoutNulls(rule.value.spec) as RuleSpec;
+    const tooLong = nameProblem(spec, nameOf(rule));
+    if (tooLong) return [problemAt(rule, ['metadata', 'name'], tooLong)];
+
+    const policy = policyOf.get(spec.dataID);
+    if (policy && namespaceOf(policy) && namespaceOf(rule) && namespaceOf(policy) !== namespaceOf(rule)) {
+      const message = `the policy of DataID ${spec.dataID} is in namespace ${String(namespaceOf(policy))}, and its rules must be too`;
+      return [problemAt(rule, ['metadata', 'namespace'], message)];
+    }
+    const key = `${spec.dataID}/${spec.name ?? nameOf(rule)}`;
+    const holder = holders.get(key) ?? rule;
+    holders.set(key, holder);
+    if (nameOf(holder) === nameOf(rule)) return [];
+    return [
+      problemAt(rule, ['spec'], `the rule at ${holder.file}:${holder.lineOf(['spec'])} has this DataID and name too`),
+    ];
+  });
+}
+
 export function resourceProblems(resources: Manifest[]): Problem[] {
   const checked = resources.map((resource) => ({ resource, problems: schemaProblems(resource) }));
-  const validPolicies = checked
-    .filter(({ resource, problems }) => problems.length === 0 && resource.value.kind === POLICY_KIND.kind)
-    .map(({ resource }) => resource);
-  return [...checked.flatMap(({ problems }) => problems), ...dataIdConflicts(validPolicies)];
+  const valid = ({ kind }: ResourceKind): Manifest[] =>
+    checked.flatMap(({ resource, problems }) =>
+      problems.length === 0 && resource.value.kind === kind ? [resource] : [],
+    );
+  return [
+    ...checked.flatMap(({ problems }) => problems),
+    ...dataIdConflicts(valid(POLICY_KIND)),
+    ...ruleProblems(valid(RULE_KIND), valid(POLICY_KIND)),
+  ];
 }

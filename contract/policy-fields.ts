@@ -15,7 +15,7 @@ type CamelShape<Schema extends z.ZodObject, Fields = Camel<z.input<Schema>>> = {
     : z.ZodType<Fields[Key], Fields[Key]>;
 };
 
-function camelKey(key: string): string {
+export function camelKey(key: string): string {
   return key.replace(/dataid/, 'dataID').replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
 }
 
@@ -40,6 +40,10 @@ function camelSchema(schema: z.core.$ZodType): z.ZodType {
   if (schema instanceof z.ZodObject) return z.strictObject(camelShape(schema)).meta(notes);
   if (schema instanceof z.ZodArray)
     return z.clone(schema, { ...schema.def, element: camelSchema(schema.element) }).meta(notes);
+  if (schema instanceof z.ZodRecord)
+    return z.clone(schema, { ...schema.def, valueType: camelSchema(schema.valueType) }).meta(notes);
+  // The API server converts nothing, so of a value that a config file may spell loosely only the strict form is left.
+  if (schema instanceof z.ZodPipe && schema.in instanceof z.ZodTransform) return camelSchema(schema.out);
   return schema as z.ZodType;
 }
 
@@ -55,7 +59,9 @@ function configValue(schema: z.core.$ZodType, value: unknown, spell: Spelling): 
   if (value === undefined || value === scalarDefault(schema)) return undefined;
   if (isWrapper(schema)) {
     const inner = configValue(schema.unwrap(), value, spell);
-    return typeof inner === 'object' && Object.keys(inner!).length === 0 ? undefined : inner;
+    // An empty value differs from none only where there is no default.
+    const isDefault = typeof inner === 'object' && Object.keys(inner!).length === 0;
+    return isDefault && !(schema instanceof z.ZodOptional) ? undefined : inner;
   }
   if (schema instanceof z.ZodArray) return (value as unknown[]).map((item) => configValue(schema.element, item, spell));
   if (!(schema instanceof z.ZodObject)) return value;

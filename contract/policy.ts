@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { camelShape } from './policy-fields.ts';
 import { GROUP, listBy, manifestSchema, namespaceName, objectName, withRules } from './policy-kind.ts';
 import type { ResourceKind, Rule } from './policy-kind.ts';
+import { RULE_KIND } from './policy-rule.ts';
 import { policyStatusSchema } from './policy-status.ts';
 import { tenantSchema } from './tenant.ts';
 import { dataId } from './values.ts';
@@ -155,4 +156,4 @@ export const POLICY_KIND: ResourceKind = {
 export const policyManifestSchema = manifestSchema(POLICY_KIND);
 
 /** Every custom resource that the operator serves. */
-export const RESOURCE_KINDS = [POLICY_KIND];
+export const RESOURCE_KINDS = [POLICY_KIND, RULE_KIND];

@@ -2,13 +2,16 @@
  * All that the leader does, for one term. Three loops run apart, so that neither a thousand status writes nor a slow
  * Clean holds up a revocation. Each term begins with fresh lists: a standby's copy could be older than the ConfigMap.
  */
+import { RULE_KIND } from '../contract/policy-rule.ts';
 import { POLICY_KIND } from '../contract/policy.ts';
 import { AdminToken, type AdminTokenSource } from './admin-token.ts';
 import { failuresOf, type Context } from './context.ts';
 import { errandsOf, requestKey } from './decide/errands.ts';
 import { readPolicy, type Policy } from './decide/policy.ts';
-import { waiting } from './decide/resource.ts';
-import type { Situation } from './decide/status.ts';
+import { waiting, type Resource } from './decide/resource.ts';
+import { reportRule } from './decide/rule-status.ts';
+import { readRule } from './decide/rule.ts';
+import { report, type Situation } from './decide/status.ts';
 import { ErrandRunner } from './errand-runner.ts';
 import { Fleet } from './fleet.ts';
 import { isKubeError } from './kube/client.ts';
@@ -49,13 +52,19 @@ export class Controller {
 
   constructor(context: Context, options: ControllerOptions) {
     const { namespace } = options;
-    const { signal } = context;
+    const { signal, metrics } = context;
     const replan = (): void => void this.#loops.reconcile.kick();
     const policies = new Resources(context, POLICY_KIND, options.scope, {
       read: readPolicy,
       onChange: (before, after) => {
         if (before === undefined || before.generation !== after?.generation) replan();
         else if (before.cleanRequest !== after.cleanRequest) void this.#loops.errands.kick();
+      },
+    });
+    const rules = new Resources(context, RULE_KIND, options.scope, {
+      read: readRule,
+      onChange: (before, after) => {
+        if (before === undefined || before.generation !== after?.generation) replan();
       },
     });
     const fleet = new Fleet(context, {
@@ -69,19 +78,31 @@ export class Controller {
     const errands = new ErrandRunner(context, fleet);
     const secrets = new Secrets(context, replan);
     const store = new RecordStore(context, namespace, options.configMap, replan);
-    const reporter = new Reporter(context, policies, new Events(context, options.identity));
+    const events = new Events(context, options.identity);
+    const policyReporter = new Reporter(context, policies, events, [metrics.policies, metrics.throttledPolicies]);
+    const ruleReporter = new Reporter(context, rules, events, [metrics.rules, metrics.throttledRules]);
 
     this.#context = context;
     this.#policies = policies;
     this.#fleet = fleet;
     this.#errands = errands;
-    this.#reconciler = new Reconciler(context, { namespace, policies, secrets, store, fleet, errands });
+    this.#reconciler = new Reconciler(context, { namespace, policies, rules, secrets, store, fleet, errands });
     const reconcile = (): Promise<void> => this.#reconcile();
-    const report = (): Promise<void> => reporter.reportAll((policy) => this.#situationOf(policy));
+    const reportAll = async (): Promise<void> => {
+      await policyReporter.reportAll((policy, pace) => {
+        const situation = this.#situationOf(policy);
+        const cleans = this.#reconciler.plan?.ledger.cleans ?? {};
+        return situation && report(policy, { ...situation, cleans, cleaned: errands.isDone(requestKey(policy)) }, pace);
+      });
+      await ruleReporter.reportAll((rule, pace) => {
+        const situation = this.#situationOf(rule);
+        return situation && reportRule(rule, situation, pace);
+      });
+    };
     this.#loops = {
       reconcile: new Loop(reconcile, RESYNC_MS, signal, (error) => this.#onFailure(error)),
       errands: new Loop(() => this.#runErrands(), RECHECK_MS, signal, failuresOf(context, 'collector')),
-      report: new Loop(report, RECHECK_MS, signal, failuresOf(context, 'status')),
+      report: new Loop(reportAll, RECHECK_MS, signal, failuresOf(context, 'status')),
     };
   }
 
@@ -109,20 +130,16 @@ export class Controller {
       await this.#errands.advance(errandsOf(plan, this.#policies.all()), () => void this.#loops.reconcile.kick());
   }
 
-  /** Undefined while there is nothing to say about the policy's generation. */
-  #situationOf(policy: Policy): Situation | undefined {
-    const { generation, uid, status } = policy;
-    const { plan } = this.#reconciler;
-    const planned = plan?.verdicts.get(uid);
+  /** Undefined while there is nothing to say about the resource's generation. */
+  #situationOf({ generation, uid, status }: Resource): Situation | undefined {
+    const planned = this.#reconciler.plan?.verdicts.get(uid);
     const isUnwritten = this.#failing && status.observedGeneration !== generation;
     const verdict = planned?.generation === generation ? planned : isUnwritten && { generation, problem: CANNOT_WRITE };
     if (!verdict || !this.#fleet.surveyed) return undefined;
     return {
       verdict,
-      cleans: plan?.ledger.cleans ?? {},
       collectors: this.#fleet.collectors,
       latestRevision: this.#fleet.revision,
-      cleaned: this.#errands.isDone(requestKey(policy)),
       nowMs: this.#context.clock.wallMs(),
     };
   }

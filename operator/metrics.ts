@@ -8,6 +8,8 @@ export class OperatorMetrics {
   readonly leader: Gauge;
   readonly policies: Gauge<'state'>;
   readonly throttledPolicies: Gauge;
+  readonly rules: Gauge<'state'>;
+  readonly throttledRules: Gauge;
   readonly collectors: Gauge<'state'>;
   readonly revision: Gauge;
   readonly policyBytes: Gauge;
@@ -25,6 +27,8 @@ export class OperatorMetrics {
     this.leader = new Gauge(metric('leader', '1 while this replica holds the Lease.'));
     this.policies = new Gauge(metric('policies', 'Policies that are ready, reconciling or stalled.', 'state'));
     this.throttledPolicies = new Gauge(metric('throttled_policies', 'Policies that are Throttled.'));
+    this.rules = new Gauge(metric('rules', 'Roll-up rules that are ready, reconciling or stalled.', 'state'));
+    this.throttledRules = new Gauge(metric('throttled_rules', 'Roll-up rules that are Throttled.'));
     this.collectors = new Gauge(metric('collectors', 'Collectors that are current or behind.', 'state'));
     this.revision = new Gauge(metric('policy_revision', 'Revision of the policy file that was written last.'));
     this.policyBytes = new Gauge(metric('policy_bytes', 'Size of the policy file; a ConfigMap holds 1 MiB.'));
@@ -36,7 +40,8 @@ export class OperatorMetrics {
 
   /** A standby knows nothing of policies or collectors, and must not add its old figures to the leader's. */
   stepDown(): void {
-    const { leader, policies, throttledPolicies, collectors, revision, policyBytes } = this;
-    for (const gauge of [leader, policies, throttledPolicies, collectors, revision, policyBytes]) gauge.reset();
+    const { leader, policies, throttledPolicies, rules, throttledRules, collectors, revision, policyBytes } = this;
+    for (const gauge of [leader, policies, throttledPolicies, rules, throttledRules, collectors, revision, policyBytes])
+      gauge.reset();
   }
 }

@@ -4,6 +4,7 @@ import { configuredDataIds } from './decide/collectors.ts';
 import { withoutDoneErrands } from './decide/errands.ts';
 import { plan, type Plan } from './decide/plan.ts';
 import type { Policy } from './decide/policy.ts';
+import type { Rule } from './decide/rule.ts';
 import type { ErrandRunner } from './errand-runner.ts';
 import type { Fleet } from './fleet.ts';
 import type { Resources } from './kube/resources.ts';
@@ -17,6 +18,7 @@ const PATIENCE_MS = 1000;
 export interface Parts {
   namespace: string;
   policies: Resources<Policy>;
+  rules: Resources<Rule>;
   secrets: Secrets;
   store: RecordStore;
   fleet: Fleet;
@@ -59,6 +61,7 @@ export class Reconciler {
 
     // Both are taken now: a namespace that syncs during the waits below has no policies in this list.
     const [policies, isUnsynced] = [this.#parts.policies.all(), this.#parts.policies.unsynced()];
+    const rules = { all: this.#parts.rules.all(), isUnsynced: this.#parts.rules.unsynced() };
     await atMost(PATIENCE_MS, secrets.follow(policies));
     const { records, text, revision } = await store.load();
     const { answers } = fleet;
@@ -69,6 +72,7 @@ export class Reconciler {
       {
         namespace,
         policies,
+        rules,
         isUnsynced,
         secrets: secrets.lookup,
         configured: this.#configured,

@@ -8,7 +8,7 @@ import type { Claim } from './ledger.ts';
 import type { SharedSettings, Tenant } from './policy-file.ts';
 import type { Policy } from './policy.ts';
 import { waiting, type Problem } from './resource.ts';
-import { shareExceeded, Shares } from './shares.ts';
+import { shareExceeded, type Shares } from './shares.ts';
 import { resolveTokens, tokenConflict, type SecretLookup, type Token, type Tokens } from './tokens.ts';
 
 export interface Applicants {
@@ -18,6 +18,7 @@ export interface Applicants {
   written: Map<number, Tenant>;
   secrets: SecretLookup;
   isUnsynced: (namespace: string) => boolean;
+  shares: Shares;
 }
 
 export interface Outcome {
@@ -32,12 +33,13 @@ export class Admission {
   /** By DataID. */
   readonly entries = new Map<number, Entry>();
   readonly outcomes: Outcome[] = [];
-  readonly #shares = new Shares();
+  readonly #shares: Shares;
   readonly #tokenOwners = new Map<string, number>();
   readonly #shared: SharedSettings;
   readonly #ceilings: Ceilings;
 
-  constructor({ claims, defaults, written, secrets, isUnsynced }: Applicants) {
+  constructor({ claims, defaults, written, secrets, isUnsynced, shares }: Applicants) {
+    this.#shares = shares;
     this.#shared = sharedSettings(defaults);
     this.#ceilings = ceilingsOf(defaults);
     const applicants = [...claims.holders].map(([dataId, policy]) => {

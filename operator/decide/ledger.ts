@@ -21,6 +21,8 @@ const ledgerSchema = z.object({
   defaults: z.object({ policy: z.string(), revision: z.int(), spec: policyFields }).optional(),
   /** By DataID. */
   claims: z.record(z.string(), claimSchema),
+  /** The resource that holds each rule in the file, and the revision that last changed it, by DataID and name. */
+  rules: z.record(z.string(), z.object({ uid: z.string(), revision: z.int() })).optional(),
   /** Cleans that a change calls for: the revision of that change, by DataID. */
   cleans: z.record(z.string(), z.int()),
 });

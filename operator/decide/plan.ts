@@ -1,4 +1,4 @@
-/** From all policies and what was last written, to what is to be written now. */
+/** From all policies, all rules and what was last written, to what is to be written now. */
 import { isDeepStrictEqual } from 'node:util';
 import { POLICY_FORMAT } from '../../contract/config.ts';
 import { Admission } from './admission.ts';
@@ -8,7 +8,9 @@ import { sharedSettings } from './defaults.ts';
 import type { Ledger } from './ledger.ts';
 import { renderPolicyFile, tenantsOf, type PolicyFile } from './policy-file.ts';
 import type { Policy } from './policy.ts';
-import type { Problem } from './resource.ts';
+import type { Problem, Resource } from './resource.ts';
+import { RuleAdmission, ruleKey, type ObservedRules } from './rule-admission.ts';
+import { Shares } from './shares.ts';
 import type { SecretLookup } from './tokens.ts';
 
 export interface Records {
@@ -20,6 +22,7 @@ export interface Observed {
   /** The operator's own. */
   namespace: string;
   policies: Policy[];
+  rules: ObservedRules;
   secrets: SecretLookup;
   /** Whether a namespace's policies have yet to be listed. Its DataIDs stay as they are until then. */
   isUnsynced: (namespace: string) => boolean;
@@ -33,11 +36,11 @@ export interface Observed {
   formats: number[];
 }
 
-/** What became of one generation of a policy. */
+/** What became of one generation of a policy or a rule. */
 export interface Verdict {
   generation: number;
   problem?: Problem;
-  /** The revision that last changed its part. Left out if it speaks for neither a DataID nor the defaults. */
+  /** The revision that last changed its part. Left out if it has no part in the file. */
   revision?: number;
 }
 
@@ -55,7 +58,11 @@ export function plan(last: Records, seen: Observed): Plan {
     seen.configured.has(dataId) ? seen.namespace : undefined;
   const claims = settleClaims(policies, last.ledger, defaults.spec, reservedFor);
   const written = tenantsOf(last.file);
-  const { entries, outcomes } = new Admission({ ...seen, claims, defaults: defaults.spec, written });
+  const shares = new Shares();
+  const rules = new RuleAdmission(seen.rules, last.file.rollups ?? [], last.ledger, shares);
+  const { entries, outcomes } = new Admission({ ...seen, claims, defaults: defaults.spec, written, shares });
+  rules.admit(entries);
+  const placed = [...rules.placed].sort(([a], [b]) => (a < b ? -1 : 1));
 
   const shared = sharedSettings(defaults.spec);
   const file: PolicyFile = {
@@ -63,6 +70,7 @@ export function plan(last: Records, seen: Observed): Plan {
     revision: last.file.revision,
     ...shared,
     tenants: [...entries.values()].flatMap((entry) => entry.tenant ?? []).sort((a, b) => a.dataid - b.dataid),
+    ...(placed.length > 0 && { rollups: placed.map(([, { entry }]) => entry) }),
   };
   // A collector ignores a revision that is not above its own, whoever wrote that one.
   const highest = Math.max(last.file.revision, last.ledger.revision, seen.highestRevision);
@@ -77,9 +85,14 @@ export function plan(last: Records, seen: Observed): Plan {
     const same = before?.namespace === claim.namespace && isDeepStrictEqual(tenant, written.get(dataId));
     ledger.claims[dataId] = { ...claim, revision: same ? before.revision : revision };
   }
+  const writtenRules = new Map(last.file.rollups?.map((entry) => [ruleKey(entry), entry]));
+  for (const [key, { uid, entry }] of placed) {
+    const since = isDeepStrictEqual(entry, writtenRules.get(key)) ? last.ledger.rules?.[key]?.revision : undefined;
+    (ledger.rules ??= {})[key] = { uid, revision: since ?? revision };
+  }
 
   const verdicts = new Map<string, Verdict>();
-  const decide = ({ uid, generation }: Policy, problem?: Problem, since?: number): unknown =>
+  const decide = ({ uid, generation }: Resource, problem?: Problem, since?: number): unknown =>
     verdicts.set(uid, { generation, problem, revision: since });
   if (defaults.holder) {
     const before = last.ledger.defaults;
@@ -90,6 +103,10 @@ export function plan(last: Records, seen: Observed): Plan {
   for (const [policy, problem] of [...defaults.refused, ...claims.refused]) decide(policy, problem);
   for (const { dataId, policy, problem, pending } of outcomes) {
     if (!pending) decide(policy, problem, entries.get(dataId)?.tenant && ledger.claims[dataId]?.revision);
+  }
+  for (const rule of seen.rules.all) {
+    const key = rules.keyOf(rule.uid);
+    decide(rule, rules.problems.get(rule.uid), key === undefined ? undefined : ledger.rules?.[key]?.revision);
   }
   return { ledger, file, text: renderPolicyFile(file), verdicts };
 }

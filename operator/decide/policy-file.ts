@@ -2,6 +2,7 @@
 import { parse } from 'yaml';
 import type { z } from 'zod';
 import { configSchema, POLICY_FORMAT, type ConfigInput } from '../../contract/config.ts';
+import type { RuleEntry } from '../../contract/policy-rule.ts';
 import type { tenantSchema } from '../../contract/tenant.ts';
 
 export type Tenant = z.input<typeof tenantSchema>;
@@ -11,6 +12,7 @@ export interface PolicyFile extends SharedSettings {
   version: number;
   revision: number;
   tenants: Tenant[];
+  rollups?: RuleEntry[];
 }
 
 export const EMPTY_FILE: PolicyFile = { version: POLICY_FORMAT, revision: 0, tenants: [] };

@@ -25,7 +25,7 @@ export interface Resource {
   generation: number;
   resourceVersion: string;
   createdAtMs: number;
-  status: { conditions?: Condition[] };
+  status: { observedGeneration?: number; conditions?: Condition[] };
 }
 
 /** Why a resource is not Ready. The same words serve its condition, its Event and the log. */

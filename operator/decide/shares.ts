@@ -41,8 +41,8 @@ export class Shares {
 }
 
 /** It gives no figure that moves with other policies, since each move would be a write to status. */
-export function shareExceeded(namespace: string, bytes: number): Problem {
-  const size = `This policy needs ${Math.ceil(bytes / KIB)} KiB of the collectors' ConfigMap`;
-  const advice = 'shorten its lists of globs, or delete other policies';
+export function shareExceeded(namespace: string, bytes: number, kind: 'policy' | 'rule' = 'policy'): Problem {
+  const size = `This ${kind} needs ${Math.ceil(bytes / KIB)} KiB of the collectors' ConfigMap`;
+  const advice = 'shorten its lists of globs, or delete other policies or rules';
   return stalled('ShareExceeded', `${size}, more than is left of namespace ${namespace}'s share; ${advice}`);
 }

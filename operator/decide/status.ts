@@ -7,7 +7,7 @@ import { conditionOf, conditionsOf, transitions, type Cause, type Notice } from 
 import type { Ledger } from './ledger.ts';
 import type { Verdict } from './plan.ts';
 import type { Policy } from './policy.ts';
-import { waiting, type Problem } from './resource.ts';
+import { waiting, type Problem, type Resource } from './resource.ts';
 import { throttleOf, usageMoved, usageOf } from './usage.ts';
 
 /** A quota lets metadata through again at the start of each window, which is not yet the end of being throttled. */
@@ -19,15 +19,18 @@ const LONGEST_PAUSE_MS = 60_000;
 
 export interface Situation {
   verdict: Verdict;
-  cleans: Ledger['cleans'];
   collectors: Collector[];
   latestRevision: number;
-  /** Every collector has done the Clean that the annotation asks for. */
-  cleaned: boolean;
   nowMs: number;
 }
 
-/** What the operator remembers of a policy between reports. Losing it costs one write at most. */
+export interface PolicySituation extends Situation {
+  cleans: Ledger['cleans'];
+  /** Every collector has done the Clean that the annotation asks for. */
+  cleaned: boolean;
+}
+
+/** What the operator remembers of a resource between reports. Losing it costs one write at most. */
 export interface Pace {
   throttledAtMs: number;
   figuresAtMs: number;
@@ -36,14 +39,17 @@ export interface Pace {
 
 export const FIRST_PACE: Pace = { throttledAtMs: -Infinity, figuresAtMs: -Infinity, pauseMs: 0 };
 
-export interface Report {
+export interface Report<Status extends object = object> {
   pace: Pace;
   /** Left out if the stored status will do. */
-  status?: PolicyStatus;
+  status?: Status;
   notices: Notice[];
 }
 
-function problemOf(policy: Policy, { verdict, cleans, collectors, latestRevision }: Situation): Problem | undefined {
+function problemOf(
+  policy: Policy,
+  { verdict, cleans, collectors, latestRevision }: PolicySituation,
+): Problem | undefined {
   if (verdict.problem || verdict.revision === undefined) return verdict.problem;
   const ready = conditionOf(policy.status, 'Ready');
   const wasInForce = ready?.status === 'True' && policy.status.revision === verdict.revision;
@@ -53,9 +59,9 @@ function problemOf(policy: Policy, { verdict, cleans, collectors, latestRevision
   return rollout ?? (owedAt.includes(verdict.revision) ? cleaning : undefined);
 }
 
-function heldThrottle(policy: Policy, pace: Pace, nowMs: number): Cause | undefined {
-  const shown = conditionOf(policy.status, 'Throttled');
-  const holds = shown?.observedGeneration === policy.generation && nowMs - pace.throttledAtMs < THROTTLE_HOLD_MS;
+export function heldThrottle({ status, generation }: Resource, pace: Pace, nowMs: number): Cause | undefined {
+  const shown = conditionOf(status, 'Throttled');
+  const holds = shown?.observedGeneration === generation && nowMs - pace.throttledAtMs < THROTTLE_HOLD_MS;
   return holds ? shown : undefined;
 }
 
@@ -66,11 +72,11 @@ function reportsOn({ spec }: Policy, { verdict, collectors }: Situation): Tenant
 }
 
 /** What JSON would keep of it. */
-function stored<Value>(value: Value): Value {
+export function stored<Value>(value: Value): Value {
   return JSON.parse(JSON.stringify(value)) as Value;
 }
 
-export function report(policy: Policy, situation: Situation, lastPace: Pace): Report {
+export function report(policy: Policy, situation: PolicySituation, lastPace: Pace): Report<PolicyStatus> {
   const { verdict, collectors, latestRevision, cleaned, nowMs } = situation;
   const shown = policy.status;
   const reports = reportsOn(policy, situation);

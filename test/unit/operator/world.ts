@@ -3,12 +3,15 @@ import { EMPTY_LEDGER, parseLedger, renderLedger } from '../../../operator/decid
 import { plan } from '../../../operator/decide/plan.ts';
 import { EMPTY_FILE, parsePolicyFile } from '../../../operator/decide/policy-file.ts';
 import { readPolicy } from '../../../operator/decide/policy.ts';
+import { readRule } from '../../../operator/decide/rule.ts';
 
 /** Policies, Secrets and ConfigMaps as plain values. The operator's namespace is `ops`; a key is `namespace/name`. */
 export class World {
   objects = new Map();
+  rules = new Map();
   secrets = new Map();
   unsynced = new Set();
+  unsyncedRules = new Set();
   configured = new Set();
   text?: string;
   ledgerText?: string;
@@ -16,26 +19,31 @@ export class World {
   plan;
   #writes = 0;
 
-  /** Creates or edits a policy. A `token` goes into a Secret of the same name. */
-  apply(key: string, { token, ...spec }, { annotations, status } = {}) {
+  #metadata(key: string, objects, annotations?) {
     const [namespace, name] = key.split('/');
     const created = { uid: `uid-${++this.#writes}`, creationTimestamp: new Date(this.#writes * 1000).toISOString() };
-    const old = this.objects.get(key)?.metadata ?? { ...created, generation: 0 };
-    const metadata = {
-      ...old,
-      namespace,
-      name,
-      annotations,
-      generation: old.generation + 1,
-      resourceVersion: `${this.#writes}`,
-    };
+    const old = objects.get(key)?.metadata ?? { ...created, generation: 0 };
+    return { ...old, namespace, name, annotations, generation: old.generation + 1, resourceVersion: `${this.#writes}` };
+  }
+
+  /** Creates or edits a policy. A `token` goes into a Secret of the same name. */
+  apply(key: string, { token, ...spec }, { annotations, status } = {}) {
+    const metadata = this.#metadata(key, this.objects, annotations);
     if (token) this.setSecret(key, { token });
-    this.objects.set(key, { metadata, spec: { ...(token && { tokenSecretRefs: [{ name }] }), ...spec }, status });
+    const refs = token && { tokenSecretRefs: [{ name: metadata.name }] };
+    this.objects.set(key, { metadata, spec: { ...refs, ...spec }, status });
+    return this;
+  }
+
+  /** Creates or edits a roll-up rule, whose key must not be a policy's too. */
+  applyRule(key: string, spec: object) {
+    this.rules.set(key, { metadata: this.#metadata(key, this.rules), spec });
     return this;
   }
 
   delete(key: string) {
     this.objects.delete(key);
+    this.rules.delete(key);
     return this;
   }
 
@@ -58,6 +66,10 @@ export class World {
       {
         namespace: 'ops',
         policies: this.policies.filter((policy) => !this.unsynced.has(policy.namespace)),
+        rules: {
+          all: [...this.rules.values()].map(readRule).filter((rule) => !this.unsyncedRules.has(rule.namespace)),
+          isUnsynced: (namespace) => this.unsyncedRules.has(namespace),
+        },
         secrets: (namespace, name) => this.secrets.get(`${namespace}/${name}`) ?? { is: 'missing' },
         isUnsynced: (namespace) => this.unsynced.has(namespace),
         configured: this.configured,
@@ -75,7 +87,7 @@ export class World {
   }
 
   verdict(key: string) {
-    return this.plan.verdicts.get(this.objects.get(key).metadata.uid);
+    return this.plan.verdicts.get((this.objects.get(key) ?? this.rules.get(key)).metadata.uid);
   }
 
   reason(key: string) {
