@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { ByteWriter } from '../wire/byte-writer.ts';
-import { commonPrefix, copyBytes, isAscii, type Bytes } from '../wire/bytes.ts';
+import { commonPrefix, copyBytes, holds, isAscii, type Bytes } from '../wire/bytes.ts';
 import { NONE, PART_SUFFIXES } from './batch.ts';
 import { IdColumn, type Columns } from './columns.ts';
 import {
@@ -240,9 +240,4 @@ export class Dictionary {
   stringOf(id: number): string {
     return this.#text.bytes.toString('utf8', this.#starts.items[id], this.#starts.items[id + 1]);
   }
-}
-
-function holds({ bytes }: Bytes, start: number, ascii: string): boolean {
-  for (let i = 0; i < ascii.length; i++) if (bytes[start + i] !== ascii.charCodeAt(i)) return false;
-  return true;
 }

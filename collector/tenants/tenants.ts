@@ -15,11 +15,16 @@ export interface Sender {
   appName?: string;
 }
 
+interface Grant {
+  tenant: Tenant;
+  mayWrite: boolean;
+}
+
 /** Turns tokens into tenants. Only digests are kept, and no error repeats a token. */
 export class Tenants {
   readonly #ignoresTokens: boolean;
   #byDataId = new Map<number, Tenant>();
-  #byDigest = new Map<string, { tenant: Tenant; mayWrite: boolean }>();
+  #byDigest = new Map<string, Grant>();
   #anonymous: Tenant | undefined;
   #bkTokens: Config['bk_tokens'];
   #decodeBkToken: BkTokenDecoder = () => undefined;
@@ -65,32 +70,30 @@ export class Tenants {
 
   /** Throws 401 for a token that is missing or unknown, and 403 for one that may not write now. */
   writer(token: string | undefined): Sender {
-    const { mayWrite, ...sender } = this.#identify(token);
+    const { tenant, mayWrite } = this.#grantFor(token);
     if (!mayWrite) throw new RequestError(403, 'this token may only read');
-    if (sender.tenant.settings.suspend) {
-      const message = `DataID ${sender.tenant.dataid} is suspended`;
-      sender.tenant.noteRefusal('collector', 'suspended', message);
+    if (tenant.settings.suspend) {
+      const message = `DataID ${tenant.dataid} is suspended`;
+      tenant.noteRefusal('collector', 'suspended', message);
       throw new RequestError(403, message);
     }
-    return sender;
+    return { tenant, token: token ?? '', appName: this.#decodeBkToken(token ?? '')?.appName };
   }
 
   /** Throws 401 for a token that is missing or unknown. */
   reader(token: string | undefined): Tenant {
-    return this.#identify(token).tenant;
+    return this.#grantFor(token).tenant;
   }
 
-  #identify(token: string | undefined): Sender & { mayWrite: boolean } {
+  #grantFor(token: string | undefined): Grant {
     if (token === undefined || this.#ignoresTokens) {
-      if (this.#anonymous !== undefined) return { tenant: this.#anonymous, token: token ?? '', mayWrite: true };
+      if (this.#anonymous !== undefined) return { tenant: this.#anonymous, mayWrite: true };
       throw new RequestError(401, 'a token is required; send it as "Authorization: Bearer TOKEN"');
     }
     const grant = this.#byDigest.get(tokenDigest(token));
-    if (grant !== undefined) return { ...grant, token, appName: this.#decodeBkToken(token)?.appName };
-
-    const decoded = this.#decodeBkToken(token);
-    const tenant = this.#byDataId.get(decoded?.dataid ?? 0);
+    if (grant !== undefined) return grant;
+    const tenant = this.#byDataId.get(this.#decodeBkToken(token)?.dataid ?? 0);
     if (tenant === undefined) throw new RequestError(401, 'the token is not known');
-    return { tenant, token, appName: decoded!.appName, mayWrite: true };
+    return { tenant, mayWrite: true };
   }
 }

@@ -53,3 +53,9 @@ export function isAscii({ bytes, view }: Bytes, start: number, end: number): boo
   for (; at < end; at++) seen |= bytes[at]!;
   return (seen & 0x80808080) === 0;
 }
+
+/** Whether the bytes from `start` spell this ASCII text. */
+export function holds({ bytes }: Bytes, start: number, ascii: string): boolean {
+  for (let i = 0; i < ascii.length; i++) if (bytes[start + i] !== ascii.charCodeAt(i)) return false;
+  return true;
+}

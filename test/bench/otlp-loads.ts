@@ -40,7 +40,7 @@ export function otlpLoad(
   { headers = {}, pack = (body) => body, ...more } = {},
 ) {
   const refills = requests.map(refillable);
-  const body = (sender: number, round: number) => pack(refills[sender](round));
+  const body = (sender: number, round: number) => pack(refills[sender](round), sender, round);
   const connect = overHttp({
     path: '/v1/metrics',
     vmagentPath: '/opentelemetry/v1/metrics',
@@ -53,7 +53,7 @@ export function otlpLoad(
   return { name, senders: requests.length, samples, connect, body, ...more } satisfies Load;
 }
 
-const times = <Item>(count: number, make: (index: number) => Item) =>
+export const times = <Item>(count: number, make: (index: number) => Item) =>
   Array.from({ length: count }, (_, index) => make(index));
 const twoDigits = (number: number) => String(number).padStart(2, '0');
 
@@ -138,7 +138,7 @@ export function sdkLike({ pods = 100, counters = 16, histograms = 2, points = 20
   const requests = times(pods, (pod) => {
     const data = (make) => ({
       aggregationTemporality: CUMULATIVE,
-      dataPoints: times(points, (index) => make(labelsOf(index, pod), index)),
+      dataPoints: times(points, (index) => make(labelsOf(index), index)),
     });
     const counterPoint = (metric) => (labels, index) => ({
       ...TIMES,

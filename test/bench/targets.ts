@@ -1,5 +1,6 @@
 /** The programs under test. Each target starts one that forwards to `sinkUrl`. */
 import assert from 'node:assert/strict';
+import { writeFiles } from '../support/config.ts';
 import { Collector, tenant, tokenOf } from '../support/collector.ts';
 import { eventually } from '../support/eventually.ts';
 import { freePort, Process } from '../support/process.ts';
@@ -8,6 +9,7 @@ import { scratchDir } from '../support/scratch.ts';
 export interface Running {
   process: Process;
   url: string;
+  grpcAddress?: string;
   /** Ours only. */
   collector?: Collector;
   /** Resolves once one-off work that the first requests caused is over. */
@@ -40,7 +42,7 @@ export function ours(config = {}, name = 'metricmeta'): Target {
         await eventually(() => isIdle('bk_collector_metric_metadata_pending_entries'), 120_000);
         await eventually(() => isIdle('metricmeta_catalog_pending_entries'), 120_000);
       };
-      return { process: collector.process, url: collector.url, collector, settled };
+      return { process: collector.process, url: collector.url, grpcAddress: collector.listen.grpc, collector, settled };
     },
   };
 }
@@ -63,6 +65,38 @@ export function vmagent(moreArgs: string[] = []): Target {
         throw new Error('vmagent did not start; put it on PATH or set VMAGENT', { cause });
       });
       return { process: agent, url: `http://${address}` };
+    },
+  };
+}
+
+/** The OpenTelemetry Collector, set up to send the same series: resource attributes as labels, and no `target_info`. */
+export function otelCollector(binary: string): Target {
+  return {
+    name: 'OpenTelemetry Collector',
+    async start(sinkUrl) {
+      const endpoint = `127.0.0.1:${await freePort()}`;
+      const exporter = {
+        endpoint: sinkUrl,
+        resource_to_telemetry_conversion: { enabled: true },
+        target_info: { enabled: false },
+      };
+      const [config] = writeFiles({
+        'config.yaml': {
+          receivers: { otlp: { protocols: { grpc: { endpoint } } } },
+          processors: { batch: {} },
+          // Without a queue it pushes back on senders, as we do, where it would otherwise drop.
+          exporters: { prometheusremotewrite: { ...exporter, remote_write_queue: { enabled: false } } },
+          service: {
+            telemetry: { metrics: { level: 'none' } },
+            pipelines: {
+              metrics: { receivers: ['otlp'], processors: ['batch'], exporters: ['prometheusremotewrite'] },
+            },
+          },
+        },
+      });
+      const collector = new Process(binary, ['--config', config]);
+      await eventually(() => assert.match(collector.output, /Everything is ready/));
+      return { process: collector, url: '', grpcAddress: endpoint };
     },
   };
 }
