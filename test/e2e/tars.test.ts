@@ -194,11 +194,15 @@ describe('Stat', () => {
     const named = (dataid, name) => `X-BK-TOKEN:${tokenOf(dataid)}:${name}`;
     const call = statCall([
       { caller: named(first, 'A.One'), callee: named(second, 'A.Two'), success: 1 },
-      { caller: 'stat_from_server@2.0', callee: named(second, 'A.Two'), success: 2 },
+      ...['stat_from_server@2.0', 'one_way_client', 'tup_client', 'not_tars_client'].map((caller) => ({
+        caller,
+        callee: named(second, 'A.Two'),
+        success: 2,
+      })),
     ]);
     expect((await client.call(call, { token: '' })).result).toBe(0);
     expect(totals(await samplesOf(first)).map(({ value }) => value)).toEqual([1, 1]);
-    expect(totals(await samplesOf(second)).map(({ value }) => value)).toEqual([2, 2]);
+    expect(totals(await samplesOf(second)).map(({ value }) => value)).toEqual(Array(8).fill(2));
     expect(sink.samples.map(({ series }) => series).join() + (await collector.metricsPage())).not.toMatch(
       /token-of|BK-TOKEN/,
     );

@@ -1,6 +1,7 @@
 import { NONE, Part } from '../../batch/batch.ts';
 import { namesOf, type BatchBuilder } from '../../batch/builder.ts';
 import { Rejection } from '../../batch/rejection.ts';
+import { holds } from '../../wire/bytes.ts';
 import type { ProtoReader } from '../../wire/proto-reader.ts';
 import { tagsOf } from '../../wire/schema.ts';
 import { SpanTable } from '../span-table.ts';
@@ -32,11 +33,6 @@ export interface RpcFamilies {
   started: number;
   handled: number;
   seconds: number;
-}
-
-function holds(bytes: Buffer, start: number, ascii: string): boolean {
-  for (let i = 0; i < ascii.length; i++) if (bytes[start + i] !== ascii.charCodeAt(i)) return false;
-  return true;
 }
 
 /** Finds or adds a request's groups and families. */
@@ -114,11 +110,11 @@ export class Families {
     const to = end - suffix.length;
     const isWrapped =
       from < to &&
-      holds(bytes, start, prefix) &&
-      holds(bytes, start + prefix.length, infix) &&
-      holds(bytes, to, suffix);
+      holds(reader, start, prefix) &&
+      holds(reader, start + prefix.length, infix) &&
+      holds(reader, to, suffix);
     if (!isWrapped) return dictionary.bytes(reader, start, end);
-    if (!holds(bytes, from, MARKER)) return dictionary.bytes(reader, from, to);
+    if (!holds(reader, from, MARKER)) return dictionary.bytes(reader, from, to);
     return dictionary.string(fromIdentifier(bytes.toString('utf8', from, to)));
   }
 

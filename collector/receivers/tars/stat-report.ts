@@ -25,7 +25,7 @@ export interface StatEntry {
 }
 
 /** What a server puts in place of its caller's name. Its own name, and so its token, is then the callee's. */
-const UNNAMED_CALLERS = new Set(['stat_from_server', 'one_way_client']);
+const UNNAMED_CALLERS = new Set(['stat_from_server', 'one_way_client', 'tup_client', 'not_tars_client']);
 
 export function tokenOfEntry({ caller, callee }: StatEntry): string | undefined {
   return (UNNAMED_CALLERS.has(caller.service) ? callee : caller).token;
