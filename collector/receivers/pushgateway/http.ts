@@ -72,6 +72,7 @@ export function pushgatewayRoute({ tenants, ingest, limits }: Gateway): PushRout
   return {
     protocol: 'pushgateway',
     methods: ['POST', 'PUT', 'DELETE'],
+    // Also `job@base64`, however its `@` is written.
     urls: ['/metrics/job*'],
     receive,
     refuse: ({ statusCode, message }) => inJson(statusCode, { status: 'error', error: message }),
