@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rm, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ObservedEntry } from '../metadata/entry.ts';
 
@@ -35,7 +35,7 @@ export class BacklogFiles {
       writeFileSync(join(this.#folder, name), JSON.stringify(entries));
     } catch {
       // A full disk is one more way not to fit.
-      if (existsSync(join(this.#folder, name))) rmSync(join(this.#folder, name));
+      rm(join(this.#folder, name), () => {});
       return false;
     }
     this.#note(name);
@@ -62,7 +62,8 @@ export class BacklogFiles {
     if (!this.#files.delete(file)) return;
     this.#bytes -= file.bytes;
     this.entries -= file.entries;
-    rmSync(file.path, { force: true });
+    // Deleting can block for milliseconds. A file that stays is only written again after the next start.
+    rm(file.path, () => {});
   }
 
   forget(dataid: number): void {

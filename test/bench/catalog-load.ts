@@ -1,24 +1,16 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Pool } from 'undici';
-import { Collector, tokenOf } from '../support/collector.ts';
-import { gauge, metricsRequest, toProtobuf } from '../support/otlp.ts';
-import { benchEntry } from './catalog-entries.ts';
+import { Collector, tenant, tokenOf } from '../support/collector.ts';
+import { postOtlp } from '../support/otlp.ts';
+import { gaugeRequests, refillable } from './otlp-loads.ts';
 
 export const KEYS = 100_000;
-const POINTS_PER_REQUEST = 1000;
+const WARM_UP_REQUESTS = 5;
+const WARM_UP_ROUNDS = 40;
 const REQUEST_INTERVAL_MS = 10;
 
-/** One request for each of 100 services. No two of the 100,000 gauges share a name. */
-export function benchRequests() {
-  return Array.from({ length: KEYS / POINTS_PER_REQUEST }, (_, service) => {
-    const gauges = Array.from({ length: POINTS_PER_REQUEST }, (_, at) => {
-      const { name, description } = benchEntry(service * POINTS_PER_REQUEST + at, KEYS);
-      return gauge(name, at, { description, unit: 's' });
-    });
-    return toProtobuf(metricsRequest(gauges, { service: `service-${service}` }));
-  });
-}
+export const benchRequests = () => gaugeRequests().map((request) => refillable(request)(1));
 
 /** A collector with its quotas lifted, under 100 requests a second, sent whether or not the last was answered. */
 export class LoadedCollector {
@@ -30,13 +22,17 @@ export class LoadedCollector {
   static async start(config, bodies: Buffer[]) {
     const loaded = new LoadedCollector();
     const metric_metadata = { max_updates: 10 * KEYS, max_updates_per_dataid: 10 * KEYS, bloom_capacity: 2 * KEYS };
-    loaded.collector = await Collector.start({ metric_metadata, ...config });
+    loaded.collector = await Collector.start({ metric_metadata, tenants: [tenant(1001), tenant(1002)], ...config });
+    // Another tenant has been sending already, as on a collector in service, so that compiling is not what is timed.
+    for (let count = 0; count < WARM_UP_REQUESTS * WARM_UP_ROUNDS; count++) {
+      await postOtlp(loaded.collector, bodies[count % WARM_UP_REQUESTS], { dataid: 1002 });
+    }
     loaded.#sending = loaded.#send(bodies);
     return loaded;
   }
 
-  async cpuSeconds() {
-    return this.collector.metric('process_cpu_seconds_total');
+  get pid() {
+    return this.collector.process.child.pid;
   }
 
   async stopSending() {

@@ -49,17 +49,16 @@ export async function claimPage(
 
   // Silent entries count towards the page, or one query could have to read past a million of them.
   const prefix = keyOf(dataid);
-  const rows = await db
-    .selectFrom('catalog_entries')
-    .select(['key', sql<string | null>`case when last_seen_ms >= ${liveSinceMs} then entry end`.as('entry')])
-    .where(keysUnder(prefix, claimed.round_after))
-    .orderBy('key')
-    .limit(ENTRIES_PER_PAGE)
-    .execute();
-  return {
-    entriesJson: `[${rows.flatMap(({ entry }) => entry ?? []).join()}]`,
-    after: rows[ENTRIES_PER_PAGE - 1]?.key.slice(prefix.length) ?? '',
-  };
+  const { rows } = await sql<{ entries: string | null; count: number; last: string }>`
+    select string_agg(case when last_seen_ms >= ${liveSinceMs} then entry end, ',') as entries,
+      count(*) as count, max(key) as last
+    from (
+      select key, entry, last_seen_ms from catalog_entries
+      where ${keysUnder(prefix, claimed.round_after)} order by key limit ${ENTRIES_PER_PAGE}
+    ) as page
+  `.execute(db);
+  const { entries, count, last } = rows[0]!;
+  return { entriesJson: `[${entries ?? ''}]`, after: count < ENTRIES_PER_PAGE ? '' : last.slice(prefix.length) };
 }
 
 export async function finishPage(db: Db, dataid: number, after: string): Promise<void> {
