@@ -222,9 +222,11 @@ export class Dictionary {
     return same === shorter ? leftBytes - rightBytes : bytes[left.nameStart + same]! - bytes[right.nameStart + same]!;
   }
 
-  isNamed(label: number, ascii: string): boolean {
+  isNamedAny(label: number, names: readonly string[]): boolean {
     const { nameStart, nameEnd } = this.#left.locate(this.#text.bytes, this.#starts.items[label]!);
-    return nameEnd - nameStart === ascii.length && holds(this.#text, nameStart, ascii);
+    for (const name of names)
+      if (nameEnd - nameStart === name.length && holds(this.#text, nameStart, name)) return true;
+    return false;
   }
 
   nameOf(label: number): string {

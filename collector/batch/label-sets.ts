@@ -1,6 +1,7 @@
 import { NONE } from './batch.ts';
 import { IdColumn, type Columns } from './columns.ts';
 import type { Dictionary } from './dictionary.ts';
+import { NameOrder } from './name-order.ts';
 import { Rejection } from './rejection.ts';
 
 /** Labels that every following point shares: a resource's, or a grouping key's. In each list the first of a name counts. */
@@ -13,12 +14,18 @@ export interface SharedLabels {
   scope?: { service: number; scopeName: number };
 }
 
+/** The shared labels start with `__name__`, whose place is noted, and `dataid`. */
+const NAME_INDEX = 0;
+/** Shared labels may repeat a name, as when a resource has its own `scope_name`. */
+const SPARE_LABELS = 16;
+
 /** Sorts and merges labels into a Batch's label sets. Methods return a set's id, or a `Rejection`. */
 export class LabelSets {
   readonly #columns: Columns;
   readonly #dictionary: Dictionary;
   /** The labels of the set being made. */
-  readonly #own = new IdColumn();
+  readonly #own: NameOrder;
+  readonly #shared: NameOrder;
   /** Per set: the probe that its `setBoundAt` was found for, or `NONE`. */
   readonly #boundProbe = new IdColumn();
   #ownRejection = 0;
@@ -30,19 +37,34 @@ export class LabelSets {
   #scopeProbe = NONE;
   #dataid = NONE;
 
-  #shared: number[] = [];
-  #fallbacks: readonly number[] = [];
+  /** Shared labels from this index on are fallbacks. */
+  #firstFallback = 0;
   #scope: SharedLabels['scope'];
   #sharedRejection = 0;
+
+  /**
+   * How the last set was merged, which holds while the names stay the same. For each of its labels: twice its index
+   * among the own labels, or that plus one among the shared.
+   */
+  readonly #plan = new IdColumn();
+  #isPlanned = false;
+  // Places in the plan, or -1.
+  #nameAt = 0;
+  #serviceAt = -1;
+  #scopeNameAt = -1;
 
   constructor(columns: Columns, dictionary: Dictionary) {
     this.#columns = columns;
     this.#dictionary = dictionary;
+    this.#own = new NameOrder(dictionary);
+    this.#shared = new NameOrder(dictionary);
   }
 
   begin(dataid: number, maxLabels: number): void {
     this.#maxLabels = maxLabels;
     this.#own.clear();
+    this.#shared.clear();
+    this.#isPlanned = false;
     this.#ownRejection = 0;
     this.#boundProbe.clear();
     this.#columns.setStart.push(0);
@@ -59,94 +81,117 @@ export class LabelSets {
 
   /** Sets the labels that the following sets share. `dataid` is always one, and nothing beats it. */
   share({ overrides = [], fallbacks = [], scope }: SharedLabels): void {
-    const dictionary = this.#dictionary;
-    const labels = [this.#nameProbe, this.#dataid, ...overrides, ...fallbacks];
-    this.#sharedRejection = labels.find((label) => label < 0) ?? 0;
-    this.#shared = labels
-      .filter((label) => label > NONE)
-      .sort((left, right) => dictionary.compareNames(left, right))
-      .filter((label, index, sorted) => index === 0 || dictionary.compareNames(sorted[index - 1]!, label) !== 0);
-    this.#fallbacks = fallbacks;
+    const { labels } = this.#shared;
+    labels.length = this.#sharedRejection = 0;
+    labels.push(this.#nameProbe);
+    labels.push(this.#dataid);
+    this.#addShared(overrides);
+    const firstFallback = labels.length;
+    this.#addShared(fallbacks);
+    if (this.#shared.sort() || firstFallback !== this.#firstFallback) this.#isPlanned = false;
+    this.#firstFallback = firstFallback;
     this.#scope = scope;
+  }
+
+  #addShared(labels: readonly number[]): void {
+    for (const label of labels) {
+      if (label <= NONE) this.#sharedRejection ||= label;
+      else if (this.#shared.labels.length < this.#maxLabels + SPARE_LABELS) this.#shared.labels.push(label);
+      else this.#sharedRejection = Rejection.TooManyLabels;
+    }
   }
 
   /** Adds one of a point's own labels to the set being made. */
   add(label: number): void {
-    if (label <= NONE) {
-      this.#ownRejection ||= label;
-      return;
-    }
-    const own = this.#own;
-    if (own.length >= this.#maxLabels) {
-      this.#ownRejection = Rejection.TooManyLabels;
-      return;
-    }
-    // Insertion sort: sets are small, and often arrive sorted.
-    let at = own.push(label);
-    const items = own.items;
-    for (; at > 0; at--) {
-      const order = this.#dictionary.compareNames(items[at - 1]!, label);
-      if (order === 0) this.#ownRejection ||= Rejection.DuplicateLabel;
-      if (order <= 0) break;
-      items[at] = items[at - 1]!;
-    }
-    items[at] = label;
+    const { labels } = this.#own;
+    if (label <= NONE) this.#ownRejection ||= label;
+    else if (labels.length < this.#maxLabels) labels.push(label);
+    else this.#ownRejection = Rejection.TooManyLabels;
   }
 
   /** Ends the set being made, as a series' labels: merged with the shared ones. */
   finish(): number {
-    return this.#finish(this.#shared, this.#sharedRejection);
+    const rejection = this.#sortOwn() || this.#sharedRejection;
+    return this.#reset(rejection < 0 ? rejection : this.#merge());
   }
 
   /** Ends the set being made, as an exemplar's labels: alone. */
   finishAlone(): number {
-    return this.#finish([], 0);
+    const rejection = this.#sortOwn();
+    if (rejection < 0) return this.#reset(rejection);
+    const { setLabels } = this.#columns;
+    const start = setLabels.length;
+    for (let place = 0; place < this.#own.distinct.length; place++) setLabels.push(this.#own.at(place));
+    return this.#reset(this.#close(this.#place(start, setLabels.length, this.#nameProbe), NONE, NONE));
   }
 
-  #finish(shared: readonly number[], sharedRejection: number): number {
-    const rejection = sharedRejection || this.#ownRejection;
-    const set = rejection < 0 ? rejection : this.#merge(shared);
-    this.#own.length = 0;
-    this.#ownRejection = 0;
+  #sortOwn(): number {
+    if (this.#ownRejection < 0) return this.#ownRejection;
+    if (this.#own.sort()) this.#isPlanned = false;
+    return this.#own.hasRepeat ? Rejection.DuplicateLabel : 0;
+  }
+
+  #reset(set: number): number {
+    this.#own.labels.length = this.#ownRejection = 0;
     return set;
   }
 
-  #merge(shared: readonly number[]): number {
-    const { setLabels } = this.#columns;
-    const own = this.#own.items;
-    const ownCount = this.#own.length;
-    const start = setLabels.length;
-    let nameAt = start;
-    let next = 0;
-    for (let label of shared) {
-      let order = 1;
-      while (next < ownCount && (order = this.#dictionary.compareNames(own[next]!, label)) < 0) {
-        setLabels.push(own[next++]!);
-      }
-      if (order === 0) {
-        if (this.#fallbacks.includes(label)) label = own[next]!;
-        next++;
-      }
-      if (label === this.#nameProbe) nameAt = setLabels.length;
-      else setLabels.push(label);
-    }
-    while (next < ownCount) setLabels.push(own[next++]!);
+  #merge(): number {
+    const wasPlanned = this.#isPlanned;
+    if (!wasPlanned) this.#makePlan();
+    const { items: plan, length } = this.#plan;
+    if (length + 1 > this.#maxLabels) return Rejection.TooManyLabels;
 
-    if (setLabels.length - start + 1 > this.#maxLabels) {
-      setLabels.length = start;
-      return Rejection.TooManyLabels;
+    const { setLabels } = this.#columns;
+    setLabels.ensure(length);
+    const { items: labels, length: start } = setLabels;
+    const own = this.#own.labels.items;
+    const shared = this.#shared.labels.items;
+    for (let place = 0; place < length; place++) {
+      const step = plan[place]!;
+      labels[start + place] = ((step & 1) === 0 ? own : shared)[step >> 1]!;
     }
-    return this.#close(start, nameAt);
+    setLabels.length += length;
+    if (!wasPlanned) {
+      this.#serviceAt = this.#find(start, start + length, this.#serviceProbe) - start;
+      this.#scopeNameAt = this.#find(start, start + length, this.#scopeProbe) - start;
+      this.#isPlanned = true;
+    }
+    const service = this.#scope?.service ?? (this.#serviceAt < 0 ? NONE : labels[start + this.#serviceAt]!);
+    const scopeName = this.#scope?.scopeName ?? (this.#scopeNameAt < 0 ? NONE : labels[start + this.#scopeNameAt]!);
+    return this.#close(start + this.#nameAt, service, scopeName);
   }
 
-  #close(start: number, nameAt: number): number {
+  #makePlan(): void {
+    const own = this.#own;
+    const shared = this.#shared;
+    const plan = this.#plan;
+    const ownStep = (place: number): number => 2 * own.distinct.items[place]!;
+    let next = 0;
+    plan.length = 0;
+    for (let place = 0; place < shared.distinct.length; place++) {
+      const index = shared.distinct.items[place]!;
+      let order = 1;
+      while (
+        next < own.distinct.length &&
+        (order = this.#dictionary.compareNames(own.at(next), shared.at(place))) < 0
+      ) {
+        plan.push(ownStep(next++));
+      }
+      if (index === NAME_INDEX) this.#nameAt = plan.length;
+      else plan.push(order === 0 && index >= this.#firstFallback ? ownStep(next) : 2 * index + 1);
+      if (order === 0) next++;
+    }
+    while (next < own.distinct.length) plan.push(ownStep(next++));
+  }
+
+  #close(nameAt: number, service: number, scopeName: number): number {
     const columns = this.#columns;
-    const end = columns.setLabels.length;
-    columns.setStart.push(end);
+    columns.setStart.push(columns.setLabels.length);
     columns.setNameAt.push(nameAt);
-    columns.setBoundAt.push(end);
-    columns.setService.push(this.#scope?.service ?? this.#find(start, end, this.#serviceProbe));
-    columns.setScopeName.push(this.#scope?.scopeName ?? this.#find(start, end, this.#scopeProbe));
+    columns.setBoundAt.push(columns.setLabels.length);
+    columns.setService.push(service);
+    columns.setScopeName.push(scopeName);
     return this.#boundProbe.push(NONE);
   }
 
@@ -161,10 +206,10 @@ export class LabelSets {
     return start;
   }
 
+  /** The index of the label in a run that has the probe's name, or -1. */
   #find(start: number, end: number, probe: number): number {
     const at = this.#place(start, end, probe);
-    const label = at < end ? this.#columns.setLabels.items[at]! : NONE;
-    return label !== NONE && this.#dictionary.compareNames(label, probe) === 0 ? label : NONE;
+    return at < end && this.#dictionary.compareNames(this.#columns.setLabels.items[at]!, probe) === 0 ? at : -1;
   }
 
   /** The same labels with a place for `le` or `quantile`. A sender's own label of that name becomes `exported_…`. */
@@ -175,21 +220,22 @@ export class LabelSets {
     const end = setStart.items[set + 1]!;
     if (end - start + 2 > this.#maxLabels) return Rejection.TooManyLabels;
     const clash = this.#find(start, end, probe);
-    if (clash !== NONE || this.#boundProbe.items[set] !== NONE) return this.withBound(this.#copy(set, clash), probe);
+    if (clash >= 0 || this.#boundProbe.items[set] !== NONE) return this.withBound(this.#copy(set, clash), probe);
     setBoundAt.items[set] = this.#place(start, end, probe);
     this.#boundProbe.items[set] = probe;
     return set;
   }
 
-  #copy(set: number, renamed: number): number {
+  #copy(set: number, renamedAt: number): number {
     const dictionary = this.#dictionary;
     const { setStart, setLabels, setService, setScopeName } = this.#columns;
-    for (const label of setLabels.items.subarray(setStart.items[set], setStart.items[set + 1])) {
+    for (let at = setStart.items[set]!; at < setStart.items[set + 1]!; at++) {
+      const label = setLabels.items[at]!;
       this.add(
-        label === renamed ? dictionary.label(`exported_${dictionary.nameOf(label)}`, dictionary.valueOf(label)) : label,
+        at === renamedAt ? dictionary.label(`exported_${dictionary.nameOf(label)}`, dictionary.valueOf(label)) : label,
       );
     }
-    const copy = this.#finish([this.#nameProbe], 0);
+    const copy = this.finishAlone();
     if (copy >= 0) {
       setService.items[copy] = setService.items[set]!;
       setScopeName.items[copy] = setScopeName.items[set]!;

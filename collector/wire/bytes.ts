@@ -1,4 +1,4 @@
-/** Bytes with a view for reading four at a time. Hot paths pass one of these and offsets, never a slice. */
+/** Bytes with a view for reading several at a time. Hot paths pass one of these and offsets, never a slice. */
 export interface Bytes {
   readonly bytes: Buffer;
   readonly view: DataView;
@@ -21,18 +21,20 @@ export function release({ buffer }: Uint8Array): void {
 }
 
 /** Below this length a loop beats the call into native code. */
-const NATIVE_COPY_BYTES = 192;
+const NATIVE_COPY_BYTES = 256;
+
+// Optimised code moves these BigInts as plain 64-bit words, and allocates nothing for them.
 
 export function copyBytes(source: Bytes, start: number, end: number, target: Bytes, at: number): void {
   const length = end - start;
   if (length >= NATIVE_COPY_BYTES) {
     source.bytes.copy(target.bytes, at, start, end);
-  } else if (length >= 4) {
+  } else if (length >= 8) {
     const from = source.view;
     const to = target.view;
-    const lastWord = length - 4;
-    for (let i = 0; i < lastWord; i += 4) to.setInt32(at + i, from.getInt32(start + i, true), true);
-    to.setInt32(at + lastWord, from.getInt32(start + lastWord, true), true);
+    const lastWord = length - 8;
+    for (let i = 0; i < lastWord; i += 8) to.setBigInt64(at + i, from.getBigInt64(start + i, true), true);
+    to.setBigInt64(at + lastWord, from.getBigInt64(start + lastWord, true), true);
   } else {
     for (let i = 0; i < length; i++) target.bytes[at + i] = source.bytes[start + i]!;
   }
@@ -41,9 +43,20 @@ export function copyBytes(source: Bytes, start: number, end: number, target: Byt
 /** How many of the next `length` bytes are the same at two offsets. */
 export function commonPrefix({ bytes, view }: Bytes, left: number, right: number, length: number): number {
   let same = 0;
-  while (same + 4 <= length && view.getInt32(left + same, true) === view.getInt32(right + same, true)) same += 4;
+  while (same + 8 <= length && view.getBigInt64(left + same, true) === view.getBigInt64(right + same, true)) same += 8;
   while (same < length && bytes[left + same] === bytes[right + same]) same++;
   return same;
+}
+
+/** Like `commonPrefix`, where only all or nothing matters. */
+export function areEqual(source: Bytes, left: number, right: number, length: number): boolean {
+  if (length < 8) return commonPrefix(source, left, right, length) === length;
+  const { view } = source;
+  // From the end, where labels of one name differ.
+  for (let at = length - 8; at > 0; at -= 8) {
+    if (view.getBigInt64(left + at, true) !== view.getBigInt64(right + at, true)) return false;
+  }
+  return view.getBigInt64(left, true) === view.getBigInt64(right, true);
 }
 
 export function isAscii({ bytes, view }: Bytes, start: number, end: number): boolean {

@@ -55,3 +55,18 @@ export class Hash {
     return this;
   }
 }
+
+/** A 32-bit hash, quicker than `Hash`, for a cache that compares the bytes anyway. */
+export function quickHash({ bytes, view }: Bytes, start: number, end: number): number {
+  let even = SEED_LOW;
+  let odd = SEED_HIGH ^ (end - start);
+  let at = start;
+  for (; at + 8 <= end; at += 8) {
+    even = mixLow(even, view.getInt32(at, true));
+    odd = mixLow(odd, view.getInt32(at + 4, true));
+  }
+  if (end - start >= 8)
+    return mixLow(mixLow(even, view.getInt32(end - 8, true)), mixHigh(odd, view.getInt32(end - 4, true)));
+  for (; at < end; at++) odd = mixLow(odd, bytes[at]!);
+  return odd;
+}

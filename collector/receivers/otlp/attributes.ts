@@ -1,6 +1,7 @@
 import type { NameFilter } from '../../../contract/globs.ts';
 import { NONE } from '../../batch/batch.ts';
 import type { BatchBuilder } from '../../batch/builder.ts';
+import { NameOrder } from '../../batch/name-order.ts';
 import { Rejection } from '../../batch/rejection.ts';
 import { cutToBytes } from '../../wire/cut-text.ts';
 import type { ProtoReader } from '../../wire/proto-reader.ts';
@@ -31,6 +32,7 @@ const NO_LABELS: readonly number[] = [];
 export class Attributes {
   readonly #reader: ProtoReader;
   readonly #builder: BatchBuilder;
+  readonly #order: NameOrder;
   readonly #pair = new KeyValue();
   readonly #labels = new SpanCache();
   readonly #sets = new SpanCache();
@@ -41,12 +43,14 @@ export class Attributes {
   constructor(reader: ProtoReader, builder: BatchBuilder) {
     this.#reader = reader;
     this.#builder = builder;
+    this.#order = new NameOrder(builder.dictionary);
   }
 
   /** Call for each Batch. */
   begin(rules: AttributeRules): void {
     this.#rules = rules;
     this.#labels.clear();
+    this.#order.clear();
   }
 
   /** Call whenever the builder's shared labels change. */
@@ -78,14 +82,15 @@ export class Attributes {
 
   /** The labels of these attributes, each name once. The reader does not move. */
   labelsOf(span: AttributeSpan): number[] {
-    const { dictionary } = this.#builder;
     const labels = this.#eachLabel(span);
-    if (labels.some((label) => label < 0)) return labels;
-    labels.sort((left, right) => dictionary.compareNames(left, right));
-    const hasRepeat = labels.some(
-      (label, index) => index > 0 && dictionary.compareNames(labels[index - 1]!, label) === 0,
-    );
-    return hasRepeat ? this.#joinedLabels(span) : labels;
+    const order = this.#order;
+    order.labels.length = 0;
+    for (const label of labels) {
+      if (label < 0) return labels;
+      order.labels.push(label);
+    }
+    order.sort();
+    return order.hasRepeat ? this.#joinedLabels(span) : labels;
   }
 
   #eachLabel(span: AttributeSpan, keys?: Buffer[]): number[] {

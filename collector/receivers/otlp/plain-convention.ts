@@ -38,12 +38,12 @@ export class PlainConvention implements Convention {
     const { dictionary } = this.#builder;
     const { tenant, address, appName = '' } = this.#sender;
     const labels = this.#attributes.labelsOf(attributes);
-    const isTold = (label: number): boolean =>
-      label > NONE && REPLICA_LABELS.some((name) => dictionary.isNamed(label, name));
+    const isTold = (label: number): boolean => label > NONE && dictionary.isNamedAny(label, REPLICA_LABELS);
     // Without this, two pods' counters would interleave in one series and read as a run of resets.
     const needsInstance = tenant.settings.resource_labels.instance_from_address && !labels.some(isTold);
     this.#fallbacks = needsInstance ? [dictionary.label('instance', address)] : [];
-    this.#resourceLabels = [...labels, dictionary.label('app_name', appName)];
+    if (appName !== '') labels.push(dictionary.label('app_name', appName));
+    this.#resourceLabels = labels;
   }
 
   sharedLabels(scope: ScopeInfo): SharedLabels {
