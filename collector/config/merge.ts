@@ -32,8 +32,22 @@ function merge(earlier: unknown, later: unknown, path: string): unknown {
   return merged;
 }
 
+/**
+ * The operator checks a team's rule by itself. Mixed with an earlier file's rule of the same name it could be invalid,
+ * which would hold up the whole policy file, so it replaces that rule whole.
+ */
+function withoutReplacedRules(merged: Fields, { revision, value: { rollups } }: Layer): Fields {
+  if (revision === undefined || !Array.isArray(rollups) || !Array.isArray(merged.rollups)) return merged;
+  const idOf = (rule: unknown): unknown => identity(rule, MERGED_LISTS.rollups!);
+  const replaced = new Set(rollups.map(idOf));
+  return { ...merged, rollups: merged.rollups.filter((rule) => !replaced.has(idOf(rule))) };
+}
+
 export function mergeLayers(layers: readonly Layer[]): Fields {
-  return layers.reduce<Fields>((merged, layer) => merge(merged, layer.value, '') as Fields, {});
+  return layers.reduce<Fields>(
+    (merged, layer) => merge(withoutReplacedRules(merged, layer), layer.value, '') as Fields,
+    {},
+  );
 }
 
 /** Items that one file lists twice, which merging would hide. */
