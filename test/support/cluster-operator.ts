@@ -52,6 +52,9 @@ export const policyManifest = (namespace: string, name: string, spec: object, an
   spec,
 });
 
+export const rulePath = (namespace: string, name = '') =>
+  `/apis/${API_VERSION}/namespaces/${namespace}/metricrolluprules/${name}`;
+
 export const conditionOf = (resource, type: string) =>
   resource.status.conditions?.find((condition) => condition.type === type);
 
@@ -195,13 +198,13 @@ export class Installation {
     return (await Promise.all(lists)).flatMap((list) => list.items);
   }
 
-  /** Waits until the Ready condition of the policy's generation has this reason, and returns the policy. */
-  settles(namespace: string, name: string, reason = 'Applied') {
+  /** Waits until the Ready condition of the resource's generation has this reason, and returns the resource. */
+  settles(namespace: string, name: string, reason = 'Applied', pathOf = policyPath) {
     return eventually(async () => {
-      const policy = await this.policy(namespace, name);
-      assertStatusInvariants(policy);
-      assert.equal(conditionOf(policy, 'Ready').reason, reason, JSON.stringify(policy.status));
-      return policy;
+      const resource = await this.cluster.api('GET', pathOf(namespace, name));
+      assertStatusInvariants(resource);
+      assert.equal(conditionOf(resource, 'Ready').reason, reason, JSON.stringify(resource.status));
+      return resource;
     });
   }
 

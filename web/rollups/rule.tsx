@@ -30,7 +30,7 @@ function urlOf({ name, function: kind }: Rule, { url, step }: Selection, value: 
 }
 
 export function ruleText({ function: kind, source, by }: Rule): string {
-  return `${kind} of ${source}${by.length === 0 ? '' : ` by ${by.join(', ')}`}`;
+  return `${source}${by.length === 0 ? '' : ` by ${by.join(', ')}`} · ${kind}`;
 }
 
 export function RuleDetail({ rule, place }: { rule: Rule; place: Place }): VNode {
