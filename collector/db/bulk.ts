@@ -4,7 +4,7 @@
  */
 import { sql, SqliteIntrospector, type Kysely, type RawBuilder, type SqlBool } from 'kysely';
 
-const isSqlite = <Tables>(db: Kysely<Tables>): boolean => db.introspection instanceof SqliteIntrospector;
+export const isSqlite = <Tables>(db: Kysely<Tables>): boolean => db.introspection instanceof SqliteIntrospector;
 
 export function isAmong<Tables>(db: Kysely<Tables>, column: string, values: string[] | number[]): RawBuilder<SqlBool> {
   if (isSqlite(db)) return sql`${sql.ref(column)} in (select value from json_each(${JSON.stringify(values)}))`;
