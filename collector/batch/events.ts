@@ -12,7 +12,7 @@ import { ByteWriter } from '../wire/byte-writer.ts';
 import { bytesOf, copyBytes, type Bytes } from '../wire/bytes.ts';
 import { NONE, type Batch } from './batch.ts';
 import { decodeBatch } from './codec.ts';
-import { labelsOf, stringOf } from './read.ts';
+import { labelNameOf, labelValueOf, stringOf } from './read.ts';
 
 const EVENTS_FORMAT = 1;
 const HEADER_BYTES = 8;
@@ -37,6 +37,8 @@ export type EventSource = 'spans' | 'logs';
 export interface Events {
   readonly batch: Batch;
   readonly details: Bytes;
+  /** The labels that `eventOf` has read, by id. Most of an event's are its neighbours' too. */
+  readonly labels: ([name: string, value: string] | undefined)[];
 }
 
 /** One span or log record as strings, for readers off the hot path. Ids are in hex; what is missing is empty. */
@@ -110,7 +112,11 @@ export function decodeEvents(encoded: Buffer): Events {
     throw new Error(`the spool holds events of format ${format}, but this release reads only ${EVENTS_FORMAT}`);
   }
   const batchAt = HEADER_BYTES + DETAIL_BYTES * encoded.readUInt32LE(4);
-  return { batch: decodeBatch(encoded.subarray(batchAt)), details: bytesOf(encoded.subarray(HEADER_BYTES, batchAt)) };
+  return {
+    batch: decodeBatch(encoded.subarray(batchAt)),
+    details: bytesOf(encoded.subarray(HEADER_BYTES, batchAt)),
+    labels: [],
+  };
 }
 
 /** Whether a span's status is an error, or a log record's severity error or worse. */
@@ -123,6 +129,19 @@ export function textOf({ batch, details }: Events, point: number): string {
   return stringOf(batch, details.view.getUint32(point * DETAIL_BYTES + TEXT_AT, true));
 }
 
+function labelsOf({ batch, labels: known }: Events, set: number): Record<string, string> {
+  const labels: Record<string, string> = {};
+  if (known.length === 0) known.length = batch.textStart.length;
+  for (let at = batch.setStart[set]!; at < batch.setStart[set + 1]!; at++) {
+    const id = batch.setLabels[at]!;
+    const label = (known[id] ??= [labelNameOf(batch, id), labelValueOf(batch, id)]);
+    // Assigned, this one name would be lost.
+    if (label[0] === '__proto__') Object.defineProperty(labels, label[0], { value: label[1], enumerable: true });
+    else labels[label[0]] = label[1];
+  }
+  return labels;
+}
+
 export function eventOf(events: Events, point: number): EventRecord {
   const { batch, details } = events;
   const detailAt = point * DETAIL_BYTES;
@@ -132,7 +151,7 @@ export function eventOf(events: Events, point: number): EventRecord {
     name: stringOf(batch, batch.familyOriginalName[batch.pointFamily[point]!]!),
     timeMs: batch.pointTimeMs[point]!,
     value: batch.values[batch.pointValue[point]!]!,
-    labels: Object.fromEntries(labelsOf(batch, batch.pointSet[point]!)),
+    labels: labelsOf(events, batch.pointSet[point]!),
     traceId: hex(TRACE_ID),
     spanId: hex(SPAN_ID),
     parentSpanId: hex(PARENT_SPAN_ID),

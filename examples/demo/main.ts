@@ -17,7 +17,7 @@ process.chdir(ROOT);
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
 
 step('Starting an API server, the operator, two collectors, PostgreSQL and Prometheus');
-const { cluster, postgres, collectors, prometheus } = await startStack();
+const { cluster, postgres, collectors, prometheus, oncall, scaleToOne } = await startStack();
 say(`Collectors: ${collectors.map((collector) => collector.url).join(', ')}\nPrometheus: ${prometheus.url}`);
 
 async function kubectl(...args: string[]) {
@@ -120,6 +120,31 @@ await kubectl('-n', 'shop', 'get', 'mmp', '-o', 'wide');
 const conflicts = run(['catalog', 'conflicts', '--url', collectors[0].url], { METRICMETA_TOKEN: token });
 command('metricmeta catalog conflicts', conflicts);
 assert.match(conflicts, /queue_wait[^]*cart[^]*mail/);
+
+step('The team adds roll-up rules. Two collectors would each see a part, so without Kafka they need to be one');
+await kubectl('apply', '-f', 'examples/rollups');
+await kubectl('-n', 'shop', 'wait', '--for=condition=Stalled', 'mrr', '--all');
+await mail.stop();
+await scaleToOne();
+say('Scaled to one collector.');
+await kubectl('-n', 'shop', 'wait', '--for=condition=Ready', 'mrr', '--all');
+await kubectl('-n', 'shop', 'get', 'mrr');
+
+step('Half an hour of spans from cart, of which the last five minutes are slow: a roll-up, and an alarm');
+for (let minutesAgo = 0; minutesAgo < 30; minutesAgo++) {
+  cart.served('GET /cart', Date.now() - minutesAgo * 60_000, minutesAgo <= 5 ? 900 : 100 + (minutesAgo % 4) * 50);
+}
+await eventually(() => assert.deepEqual(oncall.told(), ['firing cart']));
+for (const [line, expected] of [
+  ['rollup latency --value p99', /service_name=cart +p99 +ms +900 +100 +900/],
+  ['rollup alarms', /SlowRequests .* 1 firing/],
+]) {
+  const output = run([...line.split(' '), '--url', collectors[0].url], { METRICMETA_TOKEN: token });
+  command(`metricmeta ${line}`, output);
+  assert.match(output, expected);
+}
+say(`The on-call webhook was told: ${oncall.alerts[0].annotations.summary}`);
+
 assert.ok((await fetch(collectors[0].url)).ok);
 say(`\nThe web page: ${collectors[0].url}/`);
 
@@ -129,7 +154,7 @@ if (process.env.KEEP) {
   );
 } else {
   say('To keep it all running and look around: make demo KEEP=1');
-  await Promise.all([cart.stop(), mail.stop()]);
+  await cart.stop();
   await postgres.remove();
   await stopAllProcesses();
 }

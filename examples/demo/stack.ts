@@ -1,4 +1,5 @@
 /** Everything that the demo runs on, as local processes. Pod objects point the operator at the collectors. */
+import { Webhook } from '../../test/support/alarms.ts';
 import { Installation } from '../../test/support/cluster-operator.ts';
 import { Cluster } from '../../test/support/cluster.ts';
 import { CollectorPod } from '../../test/support/pods.ts';
@@ -38,6 +39,20 @@ export async function startStack() {
     config: { global: { scrape_interval: '1s' }, scrape_configs },
   });
   const remote_write = [{ url: prometheus.writeUrl }];
-  await Promise.all(collectors.map((collector) => collector.reconfigure({ tenants: [], store, remote_write })));
-  return { cluster, postgres, collectors, prometheus };
+  const oncall = await Webhook.start();
+  const config = {
+    tenants: [],
+    store,
+    remote_write,
+    // Far shorter than the defaults, so that nobody waits.
+    stream: { persist_interval: '1s' },
+    alarms: { interval: '1s', destinations: [{ name: 'oncall', type: 'webhook', url: oncall.url }] },
+  };
+  await Promise.all(collectors.map((collector) => collector.reconfigure(config)));
+
+  async function scaleToOne() {
+    await Promise.all(pods.slice(1).map((pod) => pod.delete()));
+    await collectors[0].reconfigure({ ...config, store: { ...store, replicas: 1 } });
+  }
+  return { cluster, postgres, collectors, prometheus, oncall, scaleToOne };
 }

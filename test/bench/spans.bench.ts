@@ -12,6 +12,8 @@ import { cpuSeconds, peakRssMiB } from './usage.ts';
 const TARGET = 150_000;
 const SECONDS = Number(process.env.BENCH_SECONDS ?? 5);
 const SERVICES = 48;
+/** Enough that a request seldom comes twice within one merge. */
+const REQUESTS = 4 * SERVICES;
 const ROUTES = 20;
 /** The SDKs' default batch. */
 const SPANS = 512;
@@ -96,11 +98,11 @@ const LOADS = [
 ];
 
 async function measure({ spans, headers, encode }, sink: Sink) {
-  const bodies = Array.from({ length: SERVICES }, (_, service) => encode(requestOf(service, spans)));
+  const bodies = Array.from({ length: REQUESTS }, (_, index) => encode(requestOf(index % SERVICES, spans)));
   const running = await ours({ rollups: RULES, stream: { persist_interval: `${SECONDS}s` } }).start(sink.url);
   const { collector } = running;
   const { pid } = running.process.child;
-  const connect = overHttp({ path: '/v1/traces', headers, body: (service) => bodies[service] });
+  const connect = overHttp({ path: '/v1/traces', headers, body: (index) => bodies[index] });
 
   /** Lasts until the rows are written, so work that is put off is counted too. */
   async function drive() {
@@ -108,7 +110,7 @@ async function measure({ spans, headers, encode }, sink: Sink) {
     let requests = 0;
     async function work() {
       const connection = await connect(running);
-      while (performance.now() < endMs) await connection.send(requests++ % SERVICES, 0);
+      while (performance.now() < endMs) await connection.send(requests++ % REQUESTS, 0);
       await connection.close();
     }
     await Promise.all(Array.from({ length: CONNECTIONS }, work));

@@ -125,7 +125,7 @@ describe('a span', () => {
     const one = fc.record({
       name: fc.oneof(text, fc.constant('GET /')),
       micros: fc.nat(),
-      labels: fc.dictionary(fc.constantFrom('a', 'b', 'zz'), text, { noNullPrototype: true }),
+      labels: fc.dictionary(fc.constantFrom('a', 'b', 'zz', '__proto__'), text, { noNullPrototype: true }),
     });
     await fc.assert(
       fc.asyncProperty(fc.array(one), async (sent) => {
