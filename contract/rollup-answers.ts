@@ -93,6 +93,7 @@ export type SkipReason =
   | 'not_a_number'
   | 'out_of_order'
   | 'future'
+  | 'too_large'
   | 'too_old';
 
 /** One rule, as one collector sees it. */

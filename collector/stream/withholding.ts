@@ -4,9 +4,6 @@ import { Router } from './rules/router.ts';
 import type { Rule } from './rules/rule.ts';
 import { usedByAny } from './rules/used.ts';
 
-/** The ingest thread's heap is small. */
-const MAX_REMEMBERED = 20_000;
-
 /** Says, as a Batch comes in, which points a roll-up or a running total stands in for. */
 export class Withholding {
   readonly #hashes = new BatchHashes();
@@ -22,8 +19,6 @@ export class Withholding {
 
   of(dataid: number, batch: Batch): ((point: number) => boolean) | undefined {
     const routers = this.#routers.get(dataid);
-    if (routers === undefined) return undefined;
-    for (const router of routers) router.trim(MAX_REMEMBERED);
-    return usedByAny(routers, this.#hashes.open(batch));
+    return routers && usedByAny(routers, this.#hashes.open(batch));
   }
 }

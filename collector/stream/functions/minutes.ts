@@ -16,4 +16,10 @@ export class Minutes {
     if (this.#state === undefined) this.states.set(this.#startMs, (this.#state = new State()));
     return this.#state;
   }
+
+  clear(): void {
+    this.states.clear();
+    this.#startMs = NaN;
+    this.#state = undefined;
+  }
 }

@@ -28,14 +28,23 @@ class Track extends Minutes implements Parcel {
   readonly series: Series;
   message = -1;
   place = 0;
+  isOpen = true;
 
   constructor(series: Series) {
     super();
     this.series = series;
   }
+
+  /** A router may hold on to a track, which must then be small. */
+  close(): void {
+    this.isOpen = false;
+    this.clear();
+  }
 }
 
-const MAX_REMEMBERED = 250_000;
+/** One request can expand many times over, as when every series repeats a long label. Past this, a range's rest is skipped. */
+const MAX_RANGE_BYTES = 512 * 2 ** 20;
+const TRACK_BYTES = 200;
 
 const distribution = new FloatColumn();
 
@@ -44,8 +53,8 @@ export class Merger {
   readonly rule: RunningRule;
   readonly router: Router;
   #outgoing!: Outgoing;
-  readonly #tracksByIndex: (Track | undefined)[] = [];
-  #tracks: Track[] = [];
+  readonly #tracks = new Map<string, Track>();
+  #trackBytes = 0;
   #tally: Tally = {};
 
   constructor(rule: RunningRule) {
@@ -57,7 +66,6 @@ export class Merger {
     this.#outgoing = outgoing;
     this.#forgetTracks();
     this.#tally = {};
-    this.router.trim(MAX_REMEMBERED);
   }
 
   add(input: Input): void {
@@ -76,6 +84,7 @@ export class Merger {
       matched++;
       const isNumber = pointShape[point] === NUMBER_SHAPE;
       if (route.skip !== undefined) addTo(this.#tally, route.skip);
+      else if (this.#trackBytes + this.#outgoing.sealedBytes > MAX_RANGE_BYTES) addTo(this.#tally, 'too_large');
       else if (pointTimeMs[point]! > latestMs) addTo(this.#tally, 'future');
       else if (isNumber ? !Number.isFinite(value) : !readDistribution(batch, point, distribution))
         addTo(this.#tally, 'not_a_number');
@@ -85,7 +94,7 @@ export class Merger {
   }
 
   finish(): void {
-    for (const track of this.#tracks) {
+    for (const track of this.#tracks.values()) {
       for (const [minuteMs, state] of track.states)
         this.#outgoing.writerFor(track).addCell(track.place, minuteMs, state);
     }
@@ -94,8 +103,9 @@ export class Merger {
   }
 
   #forgetTracks(): void {
-    for (const { series } of this.#tracks) this.#tracksByIndex[series.index] = undefined;
-    this.#tracks = [];
+    for (const track of this.#tracks.values()) track.close();
+    this.#tracks.clear();
+    this.#trackBytes = 0;
   }
 
   #take(input: Input, point: number, route: Route, isNumber: boolean, value: number): void {
@@ -103,7 +113,8 @@ export class Merger {
     const { hashes, events } = input;
     const { kind, isUnmerged, isAmount } = route.treatment;
     const timeMs = hashes.batch.pointTimeMs[point]!;
-    const track = (this.#tracksByIndex[route.series.index] ??= this.#newTrack(route.series));
+    const known = route.series.track as Track | undefined;
+    const track = known?.isOpen ? known : this.#trackOf(route.series);
     const flags =
       (route.inNumerator && router.numerator.takesPoint(value, events, point) ? Flag.Numerator : 0) |
       (route.inDenominator && router.denominator.takesPoint(value, events, point) ? Flag.Denominator : 0) |
@@ -136,10 +147,13 @@ export class Merger {
     else writer.addPoint(track.place, flags, hashes, timeMs, startMs, distribution.items, 0, distribution.length);
   }
 
-  #newTrack(series: Series): Track {
-    const track = new Track(series);
-    this.#tracks.push(track);
-    return track;
+  #trackOf(series: Series): Track {
+    let track = this.#tracks.get(series.key);
+    if (track === undefined) {
+      this.#tracks.set(series.key, (track = new Track(series)));
+      this.#trackBytes += TRACK_BYTES + series.key.length;
+    }
+    return (series.track = track);
   }
 
   #recordOf(events: Events, point: number, value: number): RollupRecord {

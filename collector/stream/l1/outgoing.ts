@@ -20,6 +20,7 @@ interface Slot {
 
 /** The messages that one rule is writing for one range, one for each partition. */
 export class Outgoing {
+  sealedBytes = 0;
   readonly #rule: RunningRule;
   readonly #slots: (Slot | undefined)[];
   readonly #onFull: (partition: number, writer: MessageWriter) => void;
@@ -37,6 +38,7 @@ export class Outgoing {
     const partition = series.shard % this.#slots.length;
     const slot = this.#slotOf(partition);
     if (slot.writer.bytes >= MESSAGE_BYTES) {
+      this.sealedBytes += slot.writer.bytes;
       this.#onFull(partition, slot.writer);
       slot.message++;
     }

@@ -38,6 +38,8 @@ export class Page implements Points {
   }
 }
 
+const NO_PAGE = new Page();
+
 export const widthAt = ({ words }: Points, at: number): number => words[2 * (at + PointAt.Head) + 1]!;
 
 /**
@@ -49,7 +51,7 @@ export class Baselines {
   pages: (Page | undefined)[] = [];
   size = 0;
   /** Where `find` or `put` left off. */
-  page!: Page;
+  page = NO_PAGE;
   at = 0;
   /** Open addressing. Each is a page number and an offset in it, plus one. */
   #slots = new Int32Array(8);
@@ -63,7 +65,21 @@ export class Baselines {
 
   /** Looks for the series of the point at `at`. */
   find(points: Points, at: number): boolean {
-    return this.#slots[this.#probe(points, at)] !== 0;
+    return this.#isNext(points, at) || this.#slots[this.#probe(points, at)] !== 0;
+  }
+
+  /** A sender repeats its series in one order, in which they were also stored, so the index is seldom needed. */
+  #isNext({ words }: Points, at: number): boolean {
+    const { page } = this;
+    if (page.length === 0) return false;
+    const next = this.at + PointAt.Values + widthAt(page, this.at);
+    const isSame =
+      next < page.length &&
+      page.words[2 * (next + PointAt.Key)] === words[2 * (at + PointAt.Key)] &&
+      page.words[2 * (next + PointAt.Key) + 1] === words[2 * (at + PointAt.Key) + 1] &&
+      page.words[2 * next] !== GONE;
+    if (isSame) this.at = next;
+    return isSame;
   }
 
   /** The second in which the point that was found had arrived. */
@@ -92,16 +108,19 @@ export class Baselines {
 
   /** A table without the series last seen before `second`, or nothing if it would be no smaller. */
   compacted(second: number): Baselines | undefined {
-    const kept = new Baselines();
     let isSmaller = false;
+    this.#forEach((page, at) => (isSmaller ||= page.words[2 * at]! < second));
+    if (!isSmaller) return undefined;
+    const kept = new Baselines();
+    this.#forEach((page, at) => page.words[2 * at]! >= second && kept.put(page, at, false, page.words[2 * at]!));
+    return kept;
+  }
+
+  #forEach(visit: (page: Page, at: number) => unknown): void {
     for (const page of this.pages) {
-      for (let at = 0; page !== undefined && at < page.length; at += PointAt.Values + widthAt(page, at)) {
-        const seenSecond = page.words[2 * at]!;
-        if (seenSecond >= second) kept.put(page, at, false, seenSecond);
-        else isSmaller = true;
-      }
+      for (let at = 0; page !== undefined && at < page.length; at += PointAt.Values + widthAt(page, at))
+        visit(page, at);
     }
-    return isSmaller ? kept : undefined;
   }
 
   #append(size: number): void {

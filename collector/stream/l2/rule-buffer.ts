@@ -70,31 +70,26 @@ export class RuleBuffer {
 
   /** `roomOf` says how many more input series the DataID may have. Gives roughly the bytes that now wait for a round. */
   async apply(db: Db, message: Message, settings: Settings, nowMs: number, roomOf: () => number): Promise<number> {
-    const { rule, series, cells, points, records } = message;
+    const { rule, seriesIds, keyAt, cells, points, records } = message;
     this.rule = rule;
     this.usedMs = nowMs;
     for (const [outcome, count] of Object.entries(message.tally)) addTo(this.tally, outcome as keyof Tally, count);
-    const baselines =
-      points.floats.length === 0
-        ? []
-        : await this.inputs.load(
-            db,
-            series.map(([id]) => shardOf(id)),
-          );
+    const baselines = points.floats.length === 0 ? [] : await this.inputs.load(db, seriesIds.map(shardOf));
     const room = baselines.length === 0 ? 0 : roomOf();
     const ledger = { rule, baselines, tally: this.tally, receivedMs: message.receivedMs, room };
     let bytes = 0;
 
     if (rule.function === 'totals') {
+      const keys = seriesIds.map((_, place) => keyAt(place));
       applyTotals(
         points,
         ledger,
-        series.map(([, key]) => obtain(this.#totals, key, () => totalOf(key))),
+        keys.map((key) => obtain(this.#totals, key, () => totalOf(key))),
       );
-      bytes = series.length * SERIES_BYTES + points.floats.byteLength;
+      bytes = keys.length * SERIES_BYTES + points.floats.byteLength;
     } else {
       const known = this.#pending.size;
-      const pending = series.map(([id, key]) => obtain(this.#pending, id, () => new Pending(key)));
+      const pending = seriesIds.map((id, place) => obtain(this.#pending, id, () => new Pending(keyAt(place))));
       for (const [place, minuteMs, state] of cells) {
         if (pending[place]!.states.size > 1 && !pending[place]!.states.has(minuteMs)) bytes += SERIES_BYTES;
         pending[place]!.at(minuteMs).combine(state, rule.size ?? DEFAULT_TOP_SIZE);

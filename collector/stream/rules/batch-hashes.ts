@@ -27,7 +27,8 @@ export class NameSet {
   }
 }
 
-function cleared(words: Int32Array, length: number): Int32Array {
+/** At least `length` zeros, in `words` if that is of a fitting size. */
+export function cleared(words: Int32Array, length: number): Int32Array {
   return length > words.length || words.length > 64 * length + 65_536
     ? new Int32Array(2 * length)
     : words.fill(0, 0, length);

@@ -2,7 +2,7 @@ import type { SkipReason } from '../../../contract/rollup-answers.ts';
 import { labelsOf, metricOf, type Metric } from '../../batch/read.ts';
 import { EXEMPLARS_SHAPE, NUMBER_SHAPE } from '../../batch/shapes.ts';
 import { bytesOf } from '../../wire/bytes.ts';
-import { NameSet, type BatchHashes } from './batch-hashes.ts';
+import { cleared, NameSet, type BatchHashes } from './batch-hashes.ts';
 import { Condition, spellingsOf, valueOf, type Labels } from './condition.ts';
 import { HashMap } from './hash-map.ts';
 import type { Rule } from './rule.ts';
@@ -11,12 +11,12 @@ import { StableHash } from './stable-hash.ts';
 import { treat, type Treatment } from './treatment.ts';
 
 export interface Series {
-  /** Counts up from 0 within one router. */
-  readonly index: number;
   readonly id: number;
   readonly shard: number;
   /** The JSON of a `SeriesKey`. */
   readonly key: string;
+  /** Left to the caller, to save it a lookup. Two routes to one series do not share it. */
+  track: unknown;
 }
 
 /** Where points of one family and label set go. One with a reason in `skip` has nothing else. */
@@ -48,6 +48,8 @@ interface HashedVerdict extends Verdict {
 const NAME = '__name__';
 /** A bucket or quantile that arrives as a series of its own is never added to its siblings. */
 const BOUND_LABELS = ['le', 'quantile'];
+/** About what one remembered family or route takes, besides its text. */
+const ENTRY_BYTES = 200;
 
 /** Decides which series a rule puts each point in. Strings are made only for what it has not seen before. */
 export class Router {
@@ -62,18 +64,19 @@ export class Router {
   readonly #isNameUsed: boolean;
   #verdicts = new HashMap<HashedVerdict | null>();
   #routes = new HashMap<Route | null>();
-  readonly #series = new Map<string, Series>();
+  readonly #maxBytes: number;
+  #bytes = 0;
   #hashes!: BatchHashes;
-  // Neighbouring points mostly share a family or a set.
+  /** For each set of the Batch: whether it has been hashed, and both halves. */
+  #sets: Int32Array = new Int32Array(0);
+  // Neighbouring points mostly share a family.
   #familyAndShape = -1;
   #verdict: HashedVerdict | null = null;
-  #set = -1;
-  #setLow = 0;
-  #setHigh = 0;
 
   /** Without `isGrouping` it only tells which points the rule uses, and so has far less to remember. */
   constructor(rule: Rule, { isGrouping = true } = {}) {
     this.rule = rule;
+    this.#maxBytes = (isGrouping ? 128 : 8) * 2 ** 20;
     this.match = new Condition(rule.match);
     this.numerator = new Condition(rule.numerator);
     this.denominator = new Condition(rule.denominator);
@@ -86,17 +89,10 @@ export class Router {
     this.#isNameUsed = this.#names === undefined || names.has(NAME);
   }
 
-  /** Bounds memory. Routes and series from before the call must not be used after it. */
-  trim(maxRemembered: number): void {
-    if (this.#verdicts.size + this.#routes.size <= maxRemembered) return;
-    this.#verdicts = new HashMap();
-    this.#routes = new HashMap();
-    this.#series.clear();
-  }
-
   open(hashes: BatchHashes): void {
     this.#hashes = hashes;
-    this.#familyAndShape = this.#set = -1;
+    this.#familyAndShape = -1;
+    this.#sets = cleared(this.#sets, 3 * hashes.batch.setStart.length);
   }
 
   /** Null if the point's names or labels do not match. Conditions on its value are left to the caller. */
@@ -113,17 +109,28 @@ export class Router {
     if (verdict === null) return null;
 
     const set = pointSet[point]!;
-    if (set !== this.#set) {
+    const sets = this.#sets;
+    if (sets[3 * set] === 0) {
       if (this.#names === undefined) hashes.start().addSet(set);
       else hashes.start().addNamed(set, this.#names);
-      this.#set = set;
-      this.#setLow = hashes.low;
-      this.#setHigh = hashes.high;
+      sets[3 * set] = 1;
+      sets[3 * set + 1] = hashes.low;
+      sets[3 * set + 2] = hashes.high;
     }
-    const low = (this.#setLow + verdict.low) | 0;
-    const high = (this.#setHigh + verdict.high) | 0;
+    const low = (sets[3 * set + 1]! + verdict.low) | 0;
+    const high = (sets[3 * set + 2]! + verdict.high) | 0;
     const known = this.#routes.get(low, high);
-    return known === undefined ? this.#routes.add(low, high, this.#findRoute(verdict, set)) : known;
+    if (known !== undefined) return known;
+    const route = this.#findRoute(verdict, set);
+    this.#makeRoom(route?.series?.key.length ?? 0);
+    return this.#routes.add(low, high, route);
+  }
+
+  #makeRoom(textBytes: number): void {
+    if ((this.#bytes += ENTRY_BYTES + textBytes) <= this.#maxBytes) return;
+    this.#verdicts = new HashMap();
+    this.#routes = new HashMap();
+    this.#bytes = 0;
   }
 
   #verdictOf(family: number, isDistribution: boolean): HashedVerdict | null {
@@ -133,6 +140,7 @@ export class Router {
     const known = this.#verdicts.get(low, high);
     if (known !== undefined) return known;
     const verdict = this.#judge(metricOf(batch, family), batch.familyMeaning[family]!, isDistribution);
+    this.#makeRoom(verdict === null ? 0 : JSON.stringify(verdict).length);
     return this.#verdicts.add(low, high, verdict && withHash(verdict));
   }
 
@@ -173,13 +181,9 @@ export class Router {
     const kept = [...all].filter(([name]) => total !== undefined || (name === NAME ? isNameKept : this.#by.has(name)));
     const labels = Object.fromEntries(kept.sort(([left], [right]) => (left < right ? -1 : 1)));
     const key = JSON.stringify({ labels, kind, unit, ...total } satisfies SeriesKey);
-    let series = this.#series.get(key);
-    if (series === undefined) {
-      // A backend knows a running total by its labels alone.
-      const id = seriesIdOf(this.rule, total === undefined ? key : JSON.stringify(labels));
-      this.#series.set(key, (series = { index: this.#series.size, id, shard: shardOf(id), key }));
-    }
-    return series;
+    // A backend knows a running total by its labels alone.
+    const id = seriesIdOf(this.rule, total === undefined ? key : JSON.stringify(labels));
+    return { id, shard: shardOf(id), key, track: undefined };
   }
 }
 

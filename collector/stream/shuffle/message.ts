@@ -1,9 +1,10 @@
 /**
  * What one rule made of one range of a spool, for one partition. Little-endian:
  *
- *    0  u32  format              8  u32  bytes of cells     16  f64  until         32  the header as JSON,
- *    4  u32  bytes of header    12  u32  part               24  f64  receipt           the cells, the points
+ *    0  u32  format              8  u32  bytes of series    16  f64  until      32  f64  part
+ *    4  u32  bytes of header    12  u32  bytes of cells     24  f64  receipt    40  header, series, cells, points
  *
+ * The header is JSON. A series is its id (f64), the bytes of its key (u32), and the key.
  * A cell is a merged part of a minute's row: series (u32), bytes of state (u32), minute (f64), state.
  * Points are those that cannot be merged; `PointAt` gives their layout.
  */
@@ -14,7 +15,8 @@ import { readState, writeState, type State } from '../functions/state.ts';
 import type { RunningRule } from '../rules/rule.ts';
 
 const MESSAGE_FORMAT = 1;
-const PREFIX_BYTES = 32;
+const PREFIX_BYTES = 40;
+const SERIES_PREFIX_BYTES = 12;
 const CELL_PREFIX_BYTES = 16;
 
 /**
@@ -46,30 +48,34 @@ export type StoredRecord = [id: string, timeMs: number, json: string];
 
 export interface Contents {
   rule: RunningRule;
-  /** Cells and points name a series by its place here. */
-  series: [id: number, key: string][];
   records: StoredRecord[];
   tally: Tally;
 }
 
 export class MessageWriter {
   readonly contents: Contents;
+  readonly #series = new ByteWriter();
   readonly #cells = new ByteWriter();
   readonly #points = new ByteWriter();
+  #seriesCount = 0;
   #textBytes = 0;
 
   constructor(rule: RunningRule) {
-    this.contents = { rule, series: [], records: [], tally: {} };
+    this.contents = { rule, records: [], tally: {} };
   }
 
   /** Roughly. */
   get bytes(): number {
-    return this.#textBytes + this.#cells.length + this.#points.length;
+    return this.#textBytes + this.#series.length + this.#cells.length + this.#points.length;
   }
 
   addSeries(id: number, key: string): number {
-    this.#textBytes += Buffer.byteLength(key);
-    return this.contents.series.push([id, key]) - 1;
+    const series = this.#series;
+    const at = series.reserve(SERIES_PREFIX_BYTES);
+    series.text(key);
+    series.view.setFloat64(at, id, true);
+    series.view.setUint32(at + 8, series.length - at - SERIES_PREFIX_BYTES, true);
+    return this.#seriesCount++;
   }
 
   addRecord(record: StoredRecord): void {
@@ -113,22 +119,22 @@ export class MessageWriter {
   seal(spool: string, partitions: number): Buffer {
     const json = JSON.stringify({ spool, partitions, ...this.contents });
     // Padded, so that the points can be read where they lie.
-    const padding = -(PREFIX_BYTES + Buffer.byteLength(json) + this.#cells.length) & 7;
+    const padding = -(PREFIX_BYTES + Buffer.byteLength(json) + this.#series.length + this.#cells.length) & 7;
     const header = Buffer.from(json + ' '.repeat(padding));
     const prefix = new Uint32Array(PREFIX_BYTES / 4);
-    prefix.set([MESSAGE_FORMAT, header.length, this.#cells.length]);
-    const bytes = Buffer.concat([Buffer.from(prefix.buffer), header, this.#cells.written, this.#points.written]);
-    Object.assign(this.contents, { series: [], records: [], tally: {} });
-    this.#textBytes = 0;
-    this.#cells.clear();
-    this.#points.clear();
+    prefix.set([MESSAGE_FORMAT, header.length, this.#series.length, this.#cells.length]);
+    const sections = [this.#series, this.#cells, this.#points];
+    const bytes = Buffer.concat([Buffer.from(prefix.buffer), header, ...sections.map(({ written }) => written)]);
+    Object.assign(this.contents, { records: [], tally: {} });
+    this.#seriesCount = this.#textBytes = 0;
+    for (const section of sections) section.clear();
     return bytes;
   }
 }
 
 /** Writes what is known only once the whole range has been read. */
 export function stamp(message: Buffer, { part, until, receivedMs }: Omit<Origin, 'spool' | 'partitions'>): void {
-  message.writeUInt32LE(part, 12);
+  message.writeDoubleLE(part, 32);
   message.writeDoubleLE(until, 16);
   message.writeDoubleLE(receivedMs, 24);
 }
@@ -148,8 +154,20 @@ export function pointsOf(bytes: Uint8Array): Points {
 }
 
 export interface Message extends Origin, Contents {
+  /** Cells and points name a series by its place here. */
+  seriesIds: number[];
+  keyAt: (place: number) => string;
   cells: Iterable<[series: number, minuteMs: number, state: State]>;
   points: Points;
+}
+
+function seriesOf(bytes: Buffer): Pick<Message, 'seriesIds' | 'keyAt'> {
+  const starts = [0];
+  for (let at = 0; at < bytes.length;) starts.push((at += SERIES_PREFIX_BYTES + bytes.readUInt32LE(at + 8)));
+  return {
+    seriesIds: starts.slice(0, -1).map((at) => bytes.readDoubleLE(at)),
+    keyAt: (place) => bytes.toString('utf8', starts[place]! + SERIES_PREFIX_BYTES, starts[place + 1]),
+  };
 }
 
 function* cellsOf(bytes: Buffer): Generator<[number, number, State]> {
@@ -164,13 +182,15 @@ export function readMessage(bytes: Buffer): Message {
   if (format !== MESSAGE_FORMAT) {
     throw new Error(`a shuffled message has format ${format}, but this release reads only ${MESSAGE_FORMAT}`);
   }
-  const cellsAt = PREFIX_BYTES + bytes.readUInt32LE(4);
-  const pointsAt = cellsAt + bytes.readUInt32LE(8);
+  const seriesAt = PREFIX_BYTES + bytes.readUInt32LE(4);
+  const cellsAt = seriesAt + bytes.readUInt32LE(8);
+  const pointsAt = cellsAt + bytes.readUInt32LE(12);
   return {
-    ...(JSON.parse(bytes.toString('utf8', PREFIX_BYTES, cellsAt)) as Pick<Origin, 'spool' | 'partitions'> & Contents),
-    part: bytes.readUInt32LE(12),
+    ...(JSON.parse(bytes.toString('utf8', PREFIX_BYTES, seriesAt)) as Pick<Origin, 'spool' | 'partitions'> & Contents),
+    part: bytes.readDoubleLE(32),
     until: bytes.readDoubleLE(16),
     receivedMs: bytes.readDoubleLE(24),
+    ...seriesOf(bytes.subarray(seriesAt, cellsAt)),
     cells: cellsOf(bytes.subarray(cellsAt, pointsAt)),
     points: pointsOf(bytes.subarray(pointsAt)),
   };
