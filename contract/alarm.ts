@@ -131,7 +131,11 @@ export const alarmConfigSchema = z.strictObject({
     .describe('Where alarms may be sent. A rule names one; it never gives a URL.'),
   interval: positiveDuration.prefault('15s').describe('How often conditions are tested.'),
   delay: duration.prefault('15s').describe('How long after its end a minute counts as finished.'),
-  max_firing: z.int32().min(1).default(1000).describe('Most series that fire at once for one alarm.'),
+  max_firing: z
+    .int32()
+    .min(1)
+    .default(1000)
+    .describe('Most series that fire at once for one alarm; five times as many for a DataID.'),
   retention: positiveDuration.prefault('7d').describe('How long resolved alerts and ended silences stay readable.'),
 });
 

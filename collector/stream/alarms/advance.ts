@@ -9,7 +9,7 @@ import type { Silencer } from './silencer.ts';
 export interface Verdict {
   rule: string;
   alarm: Alarm;
-  /** Left out if the rows could not be read. Its alerts then stay as they are. */
+  /** Left out if the rows were not read this time. Its alerts then stay as they are. */
   breaches?: Breach[];
 }
 

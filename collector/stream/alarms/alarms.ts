@@ -49,7 +49,7 @@ export class Alarms {
     const location = locate(config, 'alarms');
     const module = new URL('./worker', import.meta.url);
     const call: Context['call'] = (method, ...args) => {
-      this.#worker ??= new WorkerThread({ module, data: () => location, logger, maxHeapMb: 256 });
+      this.#worker ??= new WorkerThread({ module, data: () => location, logger, maxHeapMb: 1024 });
       return this.#worker.call(method, ...args);
     };
     const loggedAtMs = new Map<string, number>();
@@ -79,6 +79,9 @@ export class Alarms {
       this.#isPartial = isPartial(config);
       const alarmed = config.rollups.filter(({ alarms }) => alarms.length > 0);
       this.#rules = Map.groupBy(alarmed, ({ dataid }) => dataid);
+      for (const dataid of this.#rules.keys()) {
+        for (const { message, ...where } of this.#unknownDestinations(dataid)) this.#context.warn(message, where);
+      }
       this.#loop.wake();
     };
   }

@@ -17,9 +17,18 @@ export interface Rows {
 }
 
 const ROUNDS_PER_LEASE = 4;
+/** A DataID's alerts are held in memory together, so they may be only as many as this many full alarms have. */
+const ALARMS_AT_LIMIT = 5;
 const MIN_LEASE_MS = 10_000;
 /** Older minutes are not worth a notification any more. */
 const MAX_CATCH_UP_MS = 10 * STEP_MS.minute;
+
+/** Only late input changes a window that was tested, so reading it again waits this many times as long as it took. */
+const REST_FACTOR = 20;
+
+interface Finding extends Pick<Verdict, 'breaches'> {
+  problem?: AlarmProblem;
+}
 
 interface Outcome {
   problems: AlarmProblem[];
@@ -55,6 +64,7 @@ export class Rounds {
   readonly #context: Context;
   readonly #rows: Rows;
   readonly #holder: string;
+  readonly #lastTests = new WeakMap<Alarm, { untilMs: number; dueMs: number; problem?: AlarmProblem }>();
 
   constructor(context: Context, rows: Rows, holder: string) {
     this.#context = context;
@@ -75,15 +85,15 @@ export class Rounds {
     const untilMs = nextWindowEnd(Math.min(opening.testedUntilMs, minuteOf(now())), latestMs);
     const problems: AlarmProblem[] = [];
     const verdicts: Verdict[] = [];
+    let room = ALARMS_AT_LIMIT * config.max_firing - [...firing.values()].flat().length;
     for (const rule of rules) {
       for (const alarm of rule.alarms) {
-        const test = {
-          ...alarm,
-          untilMs,
-          firing: firing.get(alarmKey(rule.name, alarm.name)) ?? [],
-          limit: config.max_firing,
-        };
-        verdicts.push({ rule: rule.name, alarm, breaches: await this.#test(rule, alarm, test, problems) });
+        const old = firing.get(alarmKey(rule.name, alarm.name)) ?? [];
+        const limit = Math.min(config.max_firing, old.length + Math.max(room, 0));
+        const { breaches, problem } = await this.#test(rule, alarm, { ...alarm, untilMs, firing: old, limit });
+        if (problem !== undefined) problems.push(problem);
+        room -= Math.max((breaches?.length ?? 0) - old.length, 0);
+        verdicts.push({ rule: rule.name, alarm, breaches });
       }
     }
     const destinations = config.destinations
@@ -93,25 +103,30 @@ export class Rounds {
     return { problems, queues: await call('closeRound', round), isBehind: untilMs < latestMs };
   }
 
-  async #test(rule: RollupRule, alarm: Alarm, test: AlarmTest, problems: AlarmProblem[]): Promise<Verdict['breaches']> {
-    const where = { rule: rule.name, alarm: alarm.name };
+  async #test(rule: RollupRule, alarm: Alarm, test: AlarmTest): Promise<Finding> {
+    const { now } = this.#context;
+    const last = this.#lastTests.get(alarm);
+    if (last?.untilMs === test.untilMs && now() < last.dueMs) return { problem: last.problem };
+    const startedMs = now();
+    const finding = await this.#read(rule, alarm, test);
+    const dueMs = finding.breaches === undefined ? 0 : now() + REST_FACTOR * (now() - startedMs);
+    this.#lastTests.set(alarm, { untilMs: test.untilMs, dueMs, problem: finding.problem });
+    return finding;
+  }
+
+  async #read({ name: rule, dataid }: RollupRule, alarm: Alarm, test: AlarmTest): Promise<Finding> {
+    const where = { rule, alarm: alarm.name };
     try {
-      const { breaches, leftOut } = await this.#rows.breaches(
-        rule.dataid,
-        queryFor(rule.name, alarm, test.untilMs),
-        test,
-      );
-      const message = `more series meet the condition than the ${test.limit} that may fire (alarms.max_firing)`;
-      if (leftOut > 0) problems.push({ ...where, reason: 'TooManyAlerts', message });
-      return breaches;
+      const { breaches, leftOut } = await this.#rows.breaches(dataid, queryFor(rule, alarm, test.untilMs), test);
+      const message = 'more series meet the condition than may fire at once (alarms.max_firing)';
+      return { breaches, problem: leftOut > 0 ? { ...where, reason: 'TooManyAlerts', message } : undefined };
     } catch (error) {
       if (error instanceof RequestError && error.statusCode === 400) {
-        problems.push({ ...where, reason: 'InvalidCondition', message: error.message });
-      } else {
-        this.#context.metrics.failures.inc({ task: 'read' });
-        this.#context.warn('cannot read rows; alarms stay as they are', { dataid: rule.dataid, ...where, err: error });
+        return { problem: { ...where, reason: 'InvalidCondition', message: error.message } };
       }
-      return undefined;
+      this.#context.metrics.failures.inc({ task: 'read' });
+      this.#context.warn('cannot read rows; alarms stay as they are', { dataid, ...where, err: error });
+      return {};
     }
   }
 }

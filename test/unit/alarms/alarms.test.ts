@@ -206,6 +206,20 @@ describe('an alarm', () => {
     expect(world.hook.told()).toEqual(['firing cart', 'resolved cart', 'firing cart', 'resolved cart']);
   });
 
+  it('reads a window that is slow to read only once', async () => {
+    const world = await setUp(sqlite);
+    const alarms = await world.start();
+    let reads = 0;
+    world.afterRead = () => void (reads++, (world.nowMs += 2000));
+    await alarms.after({ cart: 11 });
+    world.nowMs += 30_000;
+    await alarms.runOnce();
+    expect([reads, world.hook.told()]).toEqual([1, ['firing cart']]);
+    world.nowMs += 30_000;
+    await alarms.runOnce();
+    expect([reads, world.hook.told()]).toEqual([2, ['firing cart', 'resolved cart']]);
+  });
+
   it("sends nothing to another tenant's destination, and says so", async () => {
     const world = await setUp(sqlite, { destination: { dataids: [1002] } });
     const alarms = await world.start();
@@ -220,6 +234,15 @@ describe('an alarm', () => {
     await alarms.after(Object.fromEntries(Array.from({ length: 150 }, (_, at) => [`s${at}`, 11])));
     expect([new Set(world.hook.told()).size, world.hook.alerts.length]).toEqual([100, 100]);
     expect(alarms.problems(1001)).toMatchObject([{ reason: 'TooManyAlerts' }]);
+  });
+
+  it("shares five times the limit with its DataID's other alarms", async () => {
+    const world = await setUp(sqlite);
+    const many = Array.from({ length: 7 }, (_, at) => ({ name: `a${at}`, above: 10 }));
+    const alarms = await world.start(world.config({ alarms: many }));
+    const values = Object.fromEntries(Array.from({ length: 90 }, (_, at) => [`s${at}`, 11]));
+    await alarms.after(values, values);
+    expect((await alarms.list(1001)).alarms.map(({ firing }) => firing)).toEqual([90, 90, 90, 90, 90, 50, 0]);
   });
 
   it('reaches a real Alertmanager while a webhook hangs, and a silence takes it back', async () => {
