@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { alarmConfigSchema } from './alarm.ts';
 import { backendSchema } from './backend.ts';
 import { catalogSchema, storeSchema } from './catalog-config.ts';
+import { kafkaSchema } from './kafka-config.ts';
 import { metadataConfigSchema } from './metadata-config.ts';
 import { streamSchema } from './rollup-config.ts';
 import { rollupSchema } from './rollup.ts';
@@ -73,6 +74,9 @@ export const configSchema = z.strictObject({
   tars: tarsSchema.prefault({}).describe('How Tars reports become series.'),
   metric_metadata: metadataConfigSchema.prefault({}).describe('How metadata is deduplicated and published.'),
   store: storeSchema.prefault({}).describe('The database. A change needs a restart.'),
+  kafka: kafkaSchema
+    .optional()
+    .describe('Lets several collectors share roll-ups, with a PostgreSQL `store`. A change needs a restart.'),
   catalog: catalogSchema.prefault({}).describe('The lasting record of every entry.'),
   stream: streamSchema.prefault({}).describe('The engine that runs `rollups` and `deltas: cumulative`.'),
   rollups: z.array(rollupSchema).default([]).describe('Roll-up rules; across files they merge by `dataid` and `name`.'),

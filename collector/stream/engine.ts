@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import type { KafkaConfig } from '../../contract/kafka-config.ts';
 import type {
   RecordsAnswer,
   RecordsQuery,
@@ -17,6 +18,8 @@ import { Owner } from './l2/owner.ts';
 import type { RoundReport } from './l2/partition.ts';
 import type { Rule } from './rules/rule.ts';
 import type { Settings } from './settings.ts';
+import type { Gap } from './shuffle/kafka/claims.ts';
+import type { KafkaShuffle } from './shuffle/kafka/shuffle.ts';
 import type { Shuffle } from './shuffle/shuffle.ts';
 import { settle, take, type OutboxKey, type Waiting } from './store/outbox.ts';
 import { FencedError } from './store/partitions.ts';
@@ -30,16 +33,18 @@ export interface EngineData {
   spool: string;
   location: Location;
   settings: Settings;
+  kafka?: KafkaConfig;
 }
 
 export type EngineEvent =
   | { type: 'kept'; kept: Kept[] }
   | { type: 'round'; report: RoundReport }
+  | { type: 'gap'; gap: Gap }
   /** What was in memory is void, and will be read again. */
   | { type: 'loss'; message: string; isFenced: boolean };
 
 export interface EngineOptions extends EngineData {
-  shuffleFor: (owner: Owner) => Shuffle;
+  shuffleFor: (owner: Owner, db: () => Promise<Db>) => Shuffle;
   emit: (event: EngineEvent) => void;
   now?: () => number;
 }
@@ -64,7 +69,7 @@ export class Engine {
       onRound: (report) => emit({ type: 'round', report }),
       onLoss: (error) => emit({ type: 'loss', message: error.message, isFenced: error instanceof FencedError }),
     });
-    this.#shuffle = shuffleFor(this.#owner);
+    this.#shuffle = shuffleFor(this.#owner, () => this.#db());
     this.#sender = new Sender({
       dataDir,
       spool,
@@ -86,6 +91,16 @@ export class Engine {
 
   persist(): Promise<void> {
     return this.#owner.persist();
+  }
+
+  /** With Kafka only. */
+  checkIn(sentUntilMs: number): Promise<number> {
+    return (this.#shuffle as KafkaShuffle).checkIn(sentUntilMs);
+  }
+
+  /** With Kafka only. */
+  publish(payload: string): Promise<string | undefined> {
+    return (this.#shuffle as KafkaShuffle).publisher.publish(payload);
   }
 
   /** Only the owner of the first partition sweeps; any other says nothing. Gives how many letters expired. */

@@ -8,12 +8,13 @@ import { locate } from '../db/location.ts';
 import { Loop } from '../db/loop.ts';
 import type { Spool, SpoolSettings } from '../spool/spool.ts';
 import { RequestError } from '../wire/request-error.ts';
-import { reasonOff } from './availability.ts';
+import { kafkaOf, reasonOff } from './availability.ts';
 import { EngineThread, type Call } from './engine-thread.ts';
 import type { EngineData, EngineEvent } from './engine.ts';
 import { Courier, type Deliver } from './export/courier.ts';
 import { targetsOf, type Forward } from './export/targets.ts';
 import { Feed, READER } from './feed.ts';
+import { GroupWatch } from './group-watch.ts';
 import { Plans } from './plans.ts';
 import { Reads } from './reads.ts';
 import { Report, type Task } from './report.ts';
@@ -31,6 +32,7 @@ export interface StreamOptions {
 
 const SWEEP_INTERVAL_MS = 300_000;
 const SWEEP_RETRY_MS = 5000;
+const MAX_CHECK_IN_INTERVAL_MS = 5000;
 
 /** Roll-ups, as the main thread sees them. The work is done in a worker thread, and nothing here makes a sample wait. */
 export class Stream extends Reads {
@@ -40,6 +42,7 @@ export class Stream extends Reads {
   readonly #feed: Feed;
   readonly #report: Report;
   readonly #thread: EngineThread;
+  readonly #group: GroupWatch | undefined;
   readonly #couriers = new Map<ExportTarget, Courier>();
   #loops: { read: Loop; sweep: Loop } | undefined;
   #settings!: Settings;
@@ -59,9 +62,20 @@ export class Stream extends Reads {
       spool: spool.id,
       location: locate(config, 'rollups'),
       settings: this.#settings,
+      kafka: kafkaOf(config),
     });
     this.#thread = new EngineThread(data, (event) => this.#onEvent(event), logger);
     this.call = this.#thread.call;
+    if (kafkaOf(config) === undefined) return;
+    const sentUntilMs = (): number =>
+      [...spool.logs].reduce((ms, { dataid }) => Math.min(ms, this.#feed.completeUntilMs(dataid)), Date.now());
+    this.#group = new GroupWatch({
+      checkIn: () => this.call('checkIn', sentUntilMs()),
+      intervalMs: () => Math.min(MAX_CHECK_IN_INTERVAL_MS, this.#settings.persist_interval),
+      report: this.#report,
+      logger,
+      registry,
+    });
   }
 
   /** Changes nothing yet. The spool must have `readers` before `apply`, which throws only if it cannot write to disk. */
@@ -69,7 +83,7 @@ export class Stream extends Reads {
     const off = reasonOff(config);
     const rules = rulesOf(config);
     const running = off === undefined ? rules : new Map<number, Rule[]>();
-    const targets = targetsOf(config, this.#options.forward);
+    const targets = targetsOf(config, this.#options.forward, this.call);
     const apply = (): void => {
       this.#plans.update(running, config.stream.max_future, (dataid) => this.#feed.cursorOf(dataid), Date.now());
       if (off !== undefined && rules.size > 0) this.#options.logger.warn(`roll-ups are off: ${off}`);
@@ -77,7 +91,13 @@ export class Stream extends Reads {
       this.#rules = rules;
       this.#withholding = new Withholding(running);
       this.#settings = settingsOf(config, [...targets.keys()]);
-      if (this.#plans.wereUsed && (off === undefined || this.#plans.areNeeded)) this.#run(targets);
+      // A member of a group owns rows even if it has no rule itself.
+      const hasWork = this.#plans.wereUsed && (off === undefined || this.#plans.areNeeded);
+      if (hasWork || this.#group !== undefined) this.#run(targets);
+      if (targets.has('kafka') && config.rollups.some((rule) => rule.export.includes('kafka'))) {
+        // An empty letter creates or checks the topic now, rather than at the first row.
+        this.call('publish', '[]').catch(({ message }: Error) => this.#report.fail('export kafka', message));
+      }
     };
     return { readers: running.size > 0 || this.#plans.areNeeded ? [{ name: READER, bestEffort: false }] : [], apply };
   }
@@ -99,9 +119,9 @@ export class Stream extends Reads {
       ?.map((rule) => ({ ...this.#report.statusOf(rule, this.#settings.targets), off: this.#off }));
   }
 
-  /** What this collector received for a DataID before this moment has left its spool. */
+  /** What any collector received for a DataID before this moment is in written rows. */
   completeUntilMs(dataid: number): number {
-    return this.#feed.completeUntilMs(dataid);
+    return this.#group?.completeUntilMs ?? this.#feed.completeUntilMs(dataid);
   }
 
   /** Deletes all that is held for a DataID. A shared database may hold rows that this collector never wrote. */
@@ -113,6 +133,7 @@ export class Stream extends Reads {
   /** Rolls up and exports what is left, until `deadline` resolves. The rest is read again at the next start. */
   async stop(deadline: Promise<unknown>): Promise<void> {
     const loops = [...Object.values(this.#loops ?? {}), ...this.#couriers.values().map(({ loop }) => loop)];
+    if (this.#group !== undefined) loops.push(this.#group.loop);
     for (const loop of loops) loop.stop();
     const drain = async (): Promise<void> => {
       await Promise.all(loops.map((loop) => loop.idle()));
@@ -180,6 +201,8 @@ export class Stream extends Reads {
     } else if (event.type === 'round') {
       this.#report.noteRound(event.report);
       if (event.report.letters > 0) for (const { loop } of this.#couriers.values()) loop.wake();
+    } else if (event.type === 'gap') {
+      this.#group?.noteGap(event.gap);
     } else if (event.isFenced) {
       this.#options.logger.warn(`roll-ups: ${event.message}; reading what was not written again`);
     } else {

@@ -1,0 +1,64 @@
+/** How every Kafka client connects, and how its errors read. */
+import { readFileSync } from 'node:fs';
+import { ProtocolError, type BaseOptions } from '@platformatic/kafka';
+import type { KafkaConfig } from '../../../../contract/kafka-config.ts';
+import { WatchedFile } from '../../../config/watched-file.ts';
+
+const contentsOf = (file: string | undefined): Buffer | undefined => (file ? readFileSync(file) : undefined);
+const textOf = (file: string): string => new WatchedFile(file).text.trim();
+
+/** Clients are replaced after any failure, and so pick up renewed certificates. */
+export function clientOptions({ brokers, tls, sasl }: KafkaConfig): BaseOptions {
+  return {
+    clientId: 'metricmeta',
+    bootstrapBrokers: brokers,
+    retries: 0,
+    timeout: 20_000,
+    tls: tls && { ca: contentsOf(tls.ca_file), cert: contentsOf(tls.cert_file), key: contentsOf(tls.key_file) },
+    tlsServerName: tls?.server_name,
+    sasl: sasl && {
+      mechanism: sasl.mechanism,
+      username: sasl.username ?? (() => textOf(sasl.username_file!)),
+      password: () => textOf(sasl.password_file),
+    },
+  };
+}
+
+function causesOf(error: unknown): string[] {
+  if (error instanceof AggregateError) return error.errors.flatMap(causesOf);
+  if (error instanceof ProtocolError) return [`${error.apiId}: ${error.serverErrorMessage ?? error.message}`];
+  if (!(error instanceof Error)) return [];
+  return [[error.message.replace(/\.$/, ''), ...causesOf(error.cause)].join(': ')];
+}
+
+/** The library's own message is often no more than "failed 3 times". */
+export function kafkaError(action: string, cause: unknown): Error {
+  return new Error(`kafka: cannot ${action}: ${[...new Set(causesOf(cause))].join('; ')}`, { cause });
+}
+
+/** One client, made when it is needed and thrown away when it fails, with its connections and what it has cached. */
+export class Renewed<Client extends { close(): Promise<void> }> {
+  readonly #create: () => Client;
+  #client: Client | undefined;
+
+  constructor(create: () => Client) {
+    this.#create = create;
+  }
+
+  async use<Result>(action: string, work: (client: Client) => Promise<Result>): Promise<Result> {
+    let client: Client | undefined;
+    try {
+      client = this.#client ??= this.#create();
+      return await work(client);
+    } catch (error) {
+      if (this.#client === client) void this.close();
+      throw kafkaError(action, error);
+    }
+  }
+
+  async close(): Promise<void> {
+    const client = this.#client;
+    this.#client = undefined;
+    await client?.close().catch(() => {});
+  }
+}

@@ -1,0 +1,70 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Admin, ConfigResourceTypes, findErrorBy } from '@platformatic/kafka';
+import type { KafkaConfig } from '../../../../contract/kafka-config.ts';
+import { clientOptions, kafkaError } from './client.ts';
+
+export interface Topic {
+  /** Tells a topic from an earlier one of the same name. */
+  id: string;
+  name: string;
+  partitions: number;
+}
+
+export interface Inspected extends Topic {
+  isCompacted: boolean;
+  /** Every topic that we may see. */
+  neighbours: string[];
+}
+
+/** A message closes at 256 KiB, but its last row or record may be much larger. */
+const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
+const USUAL_REPLICAS = 3;
+
+async function create(admin: Admin, config: KafkaConfig, name: string): Promise<void> {
+  const { brokers } = await admin.metadata({ topics: [] });
+  const replicas = config.replication_factor ?? Math.min(USUAL_REPLICAS, brokers.size);
+  const settings = {
+    'cleanup.policy': 'delete',
+    'max.message.bytes': MAX_MESSAGE_BYTES,
+    // The spool lets go of what Kafka has confirmed, so one broker's word is not enough.
+    'min.insync.replicas': Math.ceil(replicas / 2),
+    ...(name === config.topic && { 'retention.ms': config.retention }),
+  };
+  const configs = Object.entries(settings).map(([key, value]) => ({ name: key, value: String(value) }));
+  await admin.createTopics({ topics: [name], partitions: config.partitions, replicas, configs }).catch((error) => {
+    if (!findErrorBy(error, 'apiId', 'TOPIC_ALREADY_EXISTS')) throw error;
+  });
+}
+
+async function isCompacted(admin: Admin, resourceName: string): Promise<boolean> {
+  const resource = { resourceType: ConfigResourceTypes.TOPIC, resourceName, configurationKeys: ['cleanup.policy'] };
+  const [found] = await admin.describeConfigs({ resources: [resource] });
+  return found!.configs.some(({ value }) => value?.includes('compact'));
+}
+
+/** Describes a topic, and first creates it if it is missing. */
+export async function ensureTopic(config: KafkaConfig, name: string): Promise<Inspected> {
+  let admin: Admin | undefined;
+  let action = `reach ${config.brokers.join(', ')}`;
+  try {
+    admin = new Admin(clientOptions(config));
+    const neighbours = await admin.listTopics();
+    if (!neighbours.includes(name)) {
+      action = `create topic ${name}`;
+      await create(admin, config, name);
+      await becomeVisible(admin, name);
+    }
+    action = `describe topic ${name}`;
+    const { id, partitionsCount } = (await admin.metadata({ topics: [name], forceUpdate: true })).topics.get(name)!;
+    return { id, name, partitions: partitionsCount, neighbours, isCompacted: await isCompacted(admin, name) };
+  } catch (error) {
+    throw kafkaError(action, error);
+  } finally {
+    await admin?.close().catch(() => {});
+  }
+}
+
+/** The controller answers before the brokers have heard. */
+async function becomeVisible(admin: Admin, name: string): Promise<void> {
+  for (let tries = 0; tries < 50 && !(await admin.listTopics()).includes(name); tries++) await sleep(100);
+}
