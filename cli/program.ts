@@ -9,6 +9,7 @@ const SUBCOMMANDS: Record<string, () => Promise<Command>> = {
   operator: async () => (await import('./operator.ts')).operatorCommand(),
   catalog: async () => (await import('./catalog.ts')).catalogCommand(),
   rollup: async () => (await import('./rollup.ts')).rollupCommand(),
+  store: async () => (await import('./store.ts')).storeCommand(),
   check: async () => (await import('./check.ts')).checkCommand(),
   token: async () => (await import('./token.ts')).tokenCommand(),
 };
