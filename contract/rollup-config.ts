@@ -23,11 +23,12 @@ const retentionSchema = z.strictObject({
   records: positiveDuration.prefault('3d').describe('How long records are kept.'),
 });
 
+const interval = positiveDuration.refine((ms) => ms <= 3_600_000, 'must be 1h at most').meta({ typeName: 'duration' });
 const limit = z.int32().min(1);
 
 export const streamSchema = z.strictObject({
-  flush_interval: positiveDuration.prefault('500ms').describe('How often new input is merged and shuffled.'),
-  persist_interval: positiveDuration.prefault('25s').describe('How often rows are written, and so become readable.'),
+  flush_interval: interval.prefault('500ms').describe('How often new input is merged and shuffled.'),
+  persist_interval: interval.prefault('25s').describe('How often rows are written, and so become readable.'),
   retention: retentionSchema.prefault({}).describe('Older rows are deleted, and older input is counted and skipped.'),
   max_future: positiveDuration
     .prefault('10m')

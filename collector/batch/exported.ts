@@ -1,9 +1,11 @@
+import { ProtoWriter } from '../wire/proto-writer.ts';
 import { NONE } from './batch.ts';
 import { Distribution, namesOf, Point, type BatchBuilder } from './builder.ts';
 import type { PackedMeaning } from './meaning.ts';
+import { writeNativeHistogram, type NativeHistogram } from './native-histogram.ts';
 
-/** For a histogram, `value` is the count, and the sum and then each finite bound and its own count follow. */
-export type ExportedPoint = [timeMs: number, startMs: number, value: number, ...more: number[]];
+export type ExportedValue = number | Pick<Distribution, 'count' | 'sum' | 'bounds' | 'values'> | NativeHistogram;
+export type ExportedPoint = [timeMs: number, startMs: number, value: ExportedValue];
 
 /** A series that the collector has worked out for a backend. It waits in the database as JSON. */
 export interface ExportedSeries {
@@ -22,13 +24,13 @@ export interface Export {
   series: ExportedSeries[];
 }
 
-function histogramOf([, , count, sum, ...buckets]: ExportedPoint): Distribution {
-  const histogram = Object.assign(new Distribution(), { count, sum });
-  for (let at = 0, running = 0; at < buckets.length; at += 2) {
-    histogram.bounds.push(buckets[at]!);
-    histogram.values.push((running += buckets[at + 1]!));
-  }
-  return histogram;
+const message = new ProtoWriter();
+
+function addValue(builder: BatchBuilder, point: Point, value: ExportedValue): boolean {
+  if (typeof value === 'number') return builder.addNumber(point, value);
+  if ('bounds' in value) return builder.addHistogram(point, Object.assign(new Distribution(), value));
+  writeNativeHistogram(message.clear(), value);
+  return builder.addNativeHistogram(point, message, 0, message.length);
 }
 
 export function addExported(builder: BatchBuilder, all: readonly ExportedSeries[]): void {
@@ -45,10 +47,6 @@ export function addExported(builder: BatchBuilder, all: readonly ExportedSeries[
     );
     for (const label in labels) sets.add(dictionary.label(label, labels[label]!, 'verbatim'));
     point.set = sets.finish();
-    for (const numbers of points) {
-      [point.timeMs, point.startMs] = numbers;
-      if (numbers.length === 3) builder.addNumber(point, numbers[2]);
-      else builder.addHistogram(point, histogramOf(numbers));
-    }
+    for (const [timeMs, startMs, value] of points) addValue(builder, Object.assign(point, { timeMs, startMs }), value);
   }
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, it } from 'vitest';
 import { Collector, tenant } from '../support/collector.ts';
 import { eventually } from '../support/eventually.ts';
-import { counter, gauge, point, pushMetrics } from '../support/otlp.ts';
+import { counter, DELTA, gauge, nanos, point, pushMetrics } from '../support/otlp.ts';
 import { startPrometheus } from '../support/prometheus.ts';
 import {
   caughtUp,
@@ -195,6 +195,18 @@ describe('a real Prometheus', () => {
     await expectValues('hits', [390], endMs);
     await expectValues('round(rate(hits[2m]), 0.001)', [3], endMs);
     await expectValues('resets(hits[5m])', [0], endMs);
+  });
+
+  it('gives the right increase() of delta histograms, classic and exponential', async () => {
+    for (let step = 0; step <= 6; step++) {
+      const common = { timeUnixNano: nanos(start + step * 10 * SECOND), count: 3, sum: 5 };
+      const data = (buckets) => ({ aggregationTemporality: DELTA, dataPoints: [{ ...common, ...buckets }] });
+      const classic = { name: 'wait', histogram: data({ explicitBounds: [1], bucketCounts: [1, 2] }) };
+      const exponentialHistogram = data({ scale: step % 2, positive: { offset: 0, bucketCounts: [1, 2] } });
+      await push(collector, classic, { name: 'size', exponentialHistogram });
+    }
+    await expectValues('round(increase(wait_bucket{le=~"1|1.0"}[1m]))', [6], start + MINUTE);
+    await expectValues('round(histogram_count(increase(size[1m])))', [18], start + MINUTE);
   });
 
   it('takes exported minutes in place of raw series, and a late correction in the total', async () => {

@@ -13,6 +13,7 @@ import { piecesOf } from '../store/schema.ts';
 
 const COUNTER = additive('number', 'sum', 'cumulative');
 const SAMPLES_PER_LETTER = 2000;
+const SAMPLES_PER_HISTOGRAM = 20;
 
 /** The rule's targets that take series and are set up. */
 export function seriesTargetsOf(rule: Rule, { targets }: Settings): ExportTarget[] {
@@ -24,9 +25,12 @@ export function lettersOf(rule: Rule, settings: Settings, { isNew, series }: Exp
   let samples = Infinity;
   for (const one of series) {
     for (const points of piecesOf(one.points, SAMPLES_PER_LETTER)) {
-      if (samples >= SAMPLES_PER_LETTER) [samples] = [0, pieces.push([])];
+      if (samples >= SAMPLES_PER_LETTER) {
+        pieces.push([]);
+        samples = 0;
+      }
       pieces.at(-1)!.push({ ...one, points });
-      samples += points.length * (points[0]!.length - 2);
+      samples += points.length * (typeof points[0]![2] === 'number' ? 1 : SAMPLES_PER_HISTOGRAM);
     }
   }
   const payloads = pieces.map((piece) => JSON.stringify({ isNew, series: piece } satisfies Export));

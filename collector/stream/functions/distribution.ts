@@ -5,31 +5,13 @@
 import { Part, type Batch } from '../../batch/batch.ts';
 import type { FloatColumn } from '../../batch/columns.ts';
 import { NATIVE_SHAPE } from '../../batch/shapes.ts';
-import { REMOTE_WRITE } from '../../wire/remote-write.ts';
-import { protobufTypeOf } from '../../wire/schema.ts';
+import { decodeNative, type Native } from './native.ts';
 
 export const At = { Count: 0, Sum: 1, Min: 2, Max: 3, Buckets: 4 } as const;
 
 const CUSTOM_BOUNDS_SCHEMA = -53;
 
-interface NativeMessage {
-  countInt?: number;
-  countFloat?: number;
-  sum?: number;
-  schema?: number;
-  zeroThreshold?: number;
-  zeroCountInt?: number;
-  zeroCountFloat?: number;
-  customValues: number[];
-}
-
-type Side = 'positive' | 'negative';
-type Sides = Record<`${Side}Spans`, { offset?: number; length?: number }[]> &
-  Record<`${Side}${'Deltas' | 'Counts'}`, number[]>;
-
-let nativeType: ReturnType<typeof protobufTypeOf> | undefined;
-
-export function startDistribution(out: FloatColumn, count: number, sum: number): void {
+function startDistribution(out: FloatColumn, count: number, sum: number): void {
   out.clear();
   out.push(count);
   out.push(sum);
@@ -37,24 +19,9 @@ export function startDistribution(out: FloatColumn, count: number, sum: number):
   out.push(Infinity);
 }
 
-function bucketsOf(message: Sides, side: Side): [index: number, count: number][] {
-  let running = 0;
-  const counts = [...message[`${side}Deltas`].map((delta) => (running += delta)), ...message[`${side}Counts`]];
-  const buckets: [number, number][] = [];
-  let index = 0;
-  for (const { offset = 0, length = 0 } of message[`${side}Spans`]) {
-    index += offset;
-    for (const count of counts.slice(buckets.length, buckets.length + length)) buckets.push([index++, count]);
-  }
-  return buckets;
-}
-
-function readNative({ text, textStart }: Batch, id: number, out: FloatColumn): void {
-  nativeType ??= protobufTypeOf(REMOTE_WRITE, 'Histogram');
-  const decoded = nativeType.decode(text.bytes.subarray(textStart[id], textStart[id + 1]));
-  const message = nativeType.toObject(decoded, { longs: Number, arrays: true }) as NativeMessage & Sides;
-  const { schema = 0, zeroThreshold = 0, customValues } = message;
-  startDistribution(out, message.countInt ?? message.countFloat ?? 0, message.sum ?? 0);
+function readNative(native: Native, out: FloatColumn): void {
+  const { schema, zeroThreshold, customValues = [], positive, negative } = native;
+  startDistribution(out, native.count, native.sum);
 
   let previous = -Infinity;
   const add = (lower: number, upper: number, count: number): void => {
@@ -67,10 +34,9 @@ function readNative({ text, textStart }: Batch, id: number, out: FloatColumn): v
     if (schema !== CUSTOM_BOUNDS_SCHEMA) return 2 ** (index * 2 ** -schema);
     return index < 0 ? -Infinity : (customValues[index] ?? Infinity);
   };
-  const negative = bucketsOf(message, 'negative').reverse();
-  for (const [index, count] of negative) add(-boundOf(index), -boundOf(index - 1), count);
-  add(negative.length > 0 ? -zeroThreshold : 0, zeroThreshold, message.zeroCountInt ?? message.zeroCountFloat ?? 0);
-  for (const [index, count] of bucketsOf(message, 'positive')) add(boundOf(index - 1), boundOf(index), count);
+  for (const [index, count] of negative.toReversed()) add(-boundOf(index), -boundOf(index - 1), count);
+  add(negative.length > 0 ? -zeroThreshold : 0, zeroThreshold, native.zeroCount);
+  for (const [index, count] of positive) add(boundOf(index - 1), boundOf(index), count);
 }
 
 function readRows(
@@ -101,12 +67,9 @@ export function readDistribution(batch: Batch, point: number, out: FloatColumn):
   if (batch.pointShape[point] !== NATIVE_SHAPE) {
     readRows(batch, point, out);
   } else {
-    try {
-      readNative(batch, batch.values[batch.pointValue[point]!]!, out);
-    } catch {
-      // Remote write passes the message on unread, and one that is broken must not stop the reader.
-      return false;
-    }
+    const native = decodeNative(batch, point);
+    if (native === undefined) return false;
+    readNative(native, out);
   }
   const { items, length } = out;
   for (let at = At.Buckets; at < length; at += 2) {

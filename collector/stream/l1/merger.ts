@@ -2,9 +2,10 @@ import type { RollupRecord } from '../../../contract/rollup-answers.ts';
 import { isStale } from '../../batch/batch.ts';
 import { FloatColumn } from '../../batch/columns.ts';
 import { eventOf, isFailure, type Events } from '../../batch/events.ts';
-import { NUMBER_SHAPE } from '../../batch/shapes.ts';
+import { NATIVE_SHAPE, NUMBER_SHAPE } from '../../batch/shapes.ts';
 import { readDistribution } from '../functions/distribution.ts';
 import { Minutes } from '../functions/minutes.ts';
+import { decodeNative, packNative } from '../functions/native.ts';
 import { Flag, observeDistribution, observeNumber } from '../functions/observe.ts';
 import type { BatchHashes } from '../rules/batch-hashes.ts';
 import { Router, type Route, type Series } from '../rules/router.ts';
@@ -136,15 +137,22 @@ export class Merger {
   #pass(hashes: BatchHashes, point: number, track: Track, flags: number, isNumber: boolean): void {
     const { batch } = hashes;
     const family = batch.pointFamily[point]!;
-    hashes.start().addSet(batch.pointSet[point]!);
-    if (this.rule.function === 'totals') hashes.addText(batch.familyName[family]!);
+    const isTotal = this.rule.function === 'totals';
+    const isNativeTotal = isTotal && batch.pointShape[point] === NATIVE_SHAPE;
+    hashes.start(Number(isNativeTotal)).addSet(batch.pointSet[point]!);
+    if (isTotal) hashes.addText(batch.familyName[family]!);
     else hashes.addFamily(family);
     const writer = this.#outgoing.writerFor(track);
     const timeMs = batch.pointTimeMs[point]!;
     const startMs = batch.pointStartMs[point]!;
-    if (isNumber)
+    if (isNumber) {
       writer.addPoint(track.place, flags, hashes, timeMs, startMs, batch.values, batch.pointValue[point]!, 1);
-    else writer.addPoint(track.place, flags, hashes, timeMs, startMs, distribution.items, 0, distribution.length);
+    } else if (isNativeTotal) {
+      const run = Float64Array.from(packNative(decodeNative(batch, point)!));
+      writer.addPoint(track.place, flags, hashes, timeMs, startMs, run, 0, run.length);
+    } else {
+      writer.addPoint(track.place, flags, hashes, timeMs, startMs, distribution.items, 0, distribution.length);
+    }
   }
 
   #trackOf(series: Series): Track {

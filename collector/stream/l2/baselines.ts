@@ -29,7 +29,7 @@ export class Page implements Points {
   reserve(size: number): number {
     if (this.length + size > this.floats.length) {
       const words = new Int32Array(2 * (size + Math.min(2 * this.length, PAGE_FLOATS)));
-      words.set(this.words);
+      words.set(this.words.subarray(0, 2 * this.length));
       this.words = words;
       this.floats = new Float64Array(words.buffer);
     }

@@ -44,7 +44,8 @@ export class Partition {
   readonly #db: Db;
   readonly #host: PartitionHost;
   readonly #purgedMs: ReadonlyMap<number, number>;
-  readonly #buffers = new Map<string, RuleBuffer>();
+  /** By DataID and revision. */
+  readonly #buffers = new Map<number, Map<string, RuleBuffer>>();
   readonly #ranges = new Map<string, RangeRow>();
   readonly #changedRanges = new Set<RangeRow>();
   readonly #end: (cause: Error | undefined) => void;
@@ -70,12 +71,15 @@ export class Partition {
   }
 
   inputsOf(dataid: number): number {
-    return this.#buffers
-      .values()
-      .reduce((sum, { rule, inputs }) => sum + (rule.dataid === dataid ? inputs.size : 0), 0);
+    return (
+      this.#buffers
+        .get(dataid)
+        ?.values()
+        .reduce((sum, { inputs }) => sum + inputs.size, 0) ?? 0
+    );
   }
 
-  /** Takes messages in the order in which they were sent, and may change their bytes. Await it before the next call. */
+  /** Takes messages in the order in which they were sent. Await it before the next call. */
   receive(messages: readonly Buffer[], nextOffset?: number): Promise<void> {
     return this.#inTurn(async () => {
       for (const bytes of messages) await this.#apply(readMessage(bytes));
@@ -146,8 +150,9 @@ export class Partition {
     const nowMs = this.#host.now();
     this.#changedRanges.add(Object.assign(range, { until_sequence: until, part, seen_ms: nowMs }));
     this.#receivedMs = Math.max(this.#receivedMs ?? 0, receivedMs);
-    const buffer = this.#buffers.get(`${dataid} ${rule.revision}`) ?? (await RuleBuffer.open(this.#db, rule));
-    this.#buffers.set(`${dataid} ${rule.revision}`, buffer);
+    const buffers = this.#buffers.get(dataid) ?? new Map<string, RuleBuffer>();
+    const buffer = buffers.get(rule.revision) ?? (await RuleBuffer.open(this.#db, rule));
+    this.#buffers.set(dataid, buffers.set(rule.revision, buffer));
     const room = (): number => settings.max_inputs_per_dataid - this.#host.inputsOf(dataid);
     this.#waitingBytes += await buffer.apply(this.#db, message, settings, nowMs, room);
   }
@@ -159,22 +164,26 @@ export class Partition {
   async #write(): Promise<void> {
     const startMs = performance.now();
     const round = this.#newRound();
-    const buffers = [...this.#buffers].sort(([left], [right]) => (left < right ? -1 : 1));
-    for (const [, buffer] of buffers) await buffer.prepare(round);
+    const buffers = [...this.#buffers.values()].flatMap((own) => [...own.values()]);
+    buffers.sort(
+      ({ rule: left }, { rule: right }) => left.dataid - right.dataid || (left.revision < right.revision ? -1 : 1),
+    );
+    for (const buffer of buffers) await buffer.prepare(round);
     const ranges = [...this.#changedRanges];
     if (ranges.length > 0)
       round.writes.push((db) => upsert(db, 'rollup_ranges', ['partition_id', 'spool', 'dataid'], ranges));
     // In one order everywhere, so that two partitions' rounds cannot wait for each other.
-    for (const [, buffer] of buffers) round.writes.push(...buffer.registration(round));
+    for (const buffer of buffers) round.writes.push(...buffer.registration(round));
 
-    const tallies = buffers.map(([, { rule, tally }]) => ({ dataid: rule.dataid, rule: rule.name, tally }));
+    const tallies = buffers.map(({ rule, tally }) => ({ dataid: rule.dataid, rule: rule.name, tally }));
     await this.#execute(round, tallies, performance.now() - startMs);
 
-    for (const [key, buffer] of buffers) {
+    for (const buffer of buffers) {
       buffer.tally = {};
-      if (round.nowMs - buffer.usedMs > RULE_IDLE_MS) this.#buffers.delete(key);
+      if (round.nowMs - buffer.usedMs > RULE_IDLE_MS)
+        this.#buffers.get(buffer.rule.dataid)!.delete(buffer.rule.revision);
     }
-    if (round.rowsWritten > 0 && buffers.some(([, { rule }]) => rule.export.length > 0)) this.#exportDueMs = 0;
+    if (round.rowsWritten > 0 && buffers.some(({ rule }) => rule.export.length > 0)) this.#exportDueMs = 0;
     this.#changedRanges.clear();
     this.#waitingBytes = 0;
     this.#receivedMs = undefined;

@@ -1,11 +1,12 @@
 /** Turns deltas into running totals, for `deltas: cumulative`. A series' baseline is the total that was last sent. */
-import type { ExportedPoint, ExportedSeries } from '../../batch/exported.ts';
-import { totalled } from '../../batch/meaning.ts';
+import type { ExportedSeries, ExportedValue } from '../../batch/exported.ts';
+import { layoutOf, totalled } from '../../batch/meaning.ts';
 import { At } from '../functions/distribution.ts';
+import { addNatives, packNative, toCumulativeHistogram, unpackNative } from '../functions/native.ts';
 import { FLAG_BITS } from '../functions/observe.ts';
 import type { TotalKey } from '../rules/series.ts';
 import { addTo, PointAt, type Points } from '../shuffle/message.ts';
-import { secondOf, widthAt, type Baselines } from './baselines.ts';
+import { Page, secondOf, widthAt } from './baselines.ts';
 import type { Ledger } from './counters.ts';
 
 export function totalOf(key: string): ExportedSeries {
@@ -14,57 +15,90 @@ export function totalOf(key: string): ExportedSeries {
   return { name: name!, labels, unit, description, meaning: totalled(meaning), points: [] };
 }
 
-function hasSameBounds({ floats }: Points, at: number, width: number, { page, at: lastAt }: Baselines): boolean {
-  if (widthAt(page, lastAt) !== width) return false;
-  for (let index = PointAt.Values + At.Buckets; index < PointAt.Values + width; index += 2) {
-    if (floats[at + index] !== page.floats[lastAt + index]) return false;
-  }
-  return true;
+/** A series' new total: as it is stored, and as it is sent. */
+interface Total {
+  values: ArrayLike<number>;
+  sent: ExportedValue;
+  /** False if it has had to start again, as when a histogram's bounds change. */
+  isContinued: boolean;
 }
 
-/** Adds the last total to the point at `at`. A histogram whose bounds have changed starts again. */
-function carryOver(points: Points, at: number, width: number, baselines: Baselines): void {
-  const { floats } = points;
-  const last = baselines.page.floats.subarray(baselines.at);
-  const carry = (index: number): void => void (floats[at + PointAt.Values + index]! += last[PointAt.Values + index]!);
-  // A backend takes a series only in order, so a late delta counts from just after the last point.
-  floats[at + PointAt.Time] = Math.max(floats[at + PointAt.Time]!, last[PointAt.Time]! + 1);
-  if (!hasSameBounds(points, at, width, baselines)) return;
-  floats[at + PointAt.Start] = last[PointAt.Start]!;
-  carry(At.Count);
-  if (width === 1) return;
-  carry(At.Sum);
-  for (let index = At.Buckets + 1; index < width; index += 2) carry(index);
-}
+function addClassic(delta: Float64Array, last: Float64Array | undefined): Total {
+  const isBound = (index: number): boolean => index >= At.Buckets && index % 2 === 0;
+  const isContinued =
+    last?.length === delta.length && delta.every((item, index) => !isBound(index) || item === last[index]);
+  const values = isContinued ? delta.map((item, index) => (isBound(index) ? item : item + last[index]!)) : delta;
+  if (values.length === 1) return { values, sent: values[0]!, isContinued };
 
-function exportedPoint({ floats }: Points, at: number, width: number): ExportedPoint {
-  const first = at + PointAt.Values;
-  const point: ExportedPoint = [floats[at + PointAt.Time]!, floats[at + PointAt.Start]!, floats[first]!];
-  if (width === 1) return point;
+  const sent = { count: values[At.Count]!, sum: values[At.Sum]!, bounds: [] as number[], values: [] as number[] };
   // The count stands for the last bucket, whose bound is infinite.
-  return [...point, floats[first + At.Sum]!, ...floats.subarray(first + At.Buckets, first + width - 2)];
+  for (let at = At.Buckets, running = 0; at < values.length - 2; at += 2) {
+    sent.bounds.push(values[at]!);
+    sent.values.push((running += values[at + 1]!));
+  }
+  return { values, sent, isContinued };
 }
 
-/** Changes `points` in place. */
+function addNative(run: Float64Array, lastRun: Float64Array | undefined): Total | undefined {
+  const delta = unpackNative(run);
+  const last = lastRun && unpackNative(lastRun);
+  const isContinued = last?.zeroThreshold === delta.zeroThreshold;
+  const total = addNatives(isContinued ? [last, delta] : [delta]);
+  return total && { values: packNative(total), sent: toCumulativeHistogram(total), isContinued };
+}
+
+/** JSON, in which a total waits, has no infinities. */
+function canBeSent({ sent }: Total): boolean {
+  return typeof sent === 'number'
+    ? Number.isFinite(sent)
+    : [sent.sum, sent.count, ...('bounds' in sent ? sent.bounds : [])].every(Number.isFinite);
+}
+
+function valuesAt(points: Points, at: number): Float64Array {
+  return points.floats.subarray(at + PointAt.Values, at + PointAt.Values + widthAt(points, at));
+}
+
+const next = new Page();
+
 export function applyTotals(points: Points, ledger: Ledger, into: readonly ExportedSeries[]): void {
-  const second = secondOf(ledger.receivedMs);
-  for (let at = 0, width; at < points.floats.length; at += PointAt.Values + width) {
-    width = widthAt(points, at);
+  for (let at = 0; at < points.floats.length; at += PointAt.Values + widthAt(points, at)) {
     const place = points.words[2 * (at + PointAt.Head)]! >> FLAG_BITS;
     const baselines = ledger.baselines[place]!;
     const wasFound = baselines.find(points, at);
+    const { page, at: lastAt } = baselines;
+    const isNative = widthAt(points, at) > 1 && layoutOf(into[place]!.meaning) === 'number';
+    const total = (isNative ? addNative : addClassic)(
+      valuesAt(points, at),
+      wasFound ? valuesAt(page, lastAt) : undefined,
+    );
+    if (total === undefined || !canBeSent(total)) {
+      addTo(ledger.tally, 'not_a_number');
+      continue;
+    }
     if (!wasFound && ledger.room <= 0) {
       addTo(ledger.tally, 'dataid_inputs');
       continue;
     }
-    if (wasFound) carryOver(points, at, width, baselines);
-    else ledger.room--;
-    const point = exportedPoint(points, at, width);
-    if (!point.every(Number.isFinite)) {
-      addTo(ledger.tally, 'not_a_number');
-      continue;
-    }
-    baselines.put(points, at, wasFound, second);
-    into[place]!.points.push(point);
+    if (!wasFound) ledger.room--;
+
+    // A backend takes a series only in order, so a late delta counts from just after the last point.
+    const timeMs = Math.max(
+      points.floats[at + PointAt.Time]!,
+      wasFound ? page.floats[lastAt + PointAt.Time]! + 1 : -Infinity,
+    );
+    const startMs = total.isContinued ? page.floats[lastAt + PointAt.Start]! : points.floats[at + PointAt.Start]!;
+    next.length = 0;
+    next.reserve(PointAt.Values + total.values.length);
+    next.words.set([
+      0,
+      total.values.length,
+      points.words[2 * (at + PointAt.Key)]!,
+      points.words[2 * (at + PointAt.Key) + 1]!,
+    ]);
+    next.floats[PointAt.Time] = timeMs;
+    next.floats[PointAt.Start] = startMs;
+    next.floats.set(total.values, PointAt.Values);
+    baselines.put(next, 0, wasFound, secondOf(ledger.receivedMs));
+    into[place]!.points.push([timeMs, startMs, total.sent]);
   }
 }

@@ -59,7 +59,7 @@ export function treat(rule: Rule, metric: Metric, isDistribution: boolean): Trea
   if (rule.source !== 'metrics') return treatEvents(rule, metric);
   const semantics = semanticsOf(metric, rule);
   if (rule.function === 'totals') {
-    const isConvertible = semantics === 'delta' && metric.layout === (isDistribution ? 'histogram' : 'number');
+    const isConvertible = semantics === 'delta' && metric.layout !== 'summary';
     return isConvertible ? { kind: 'totals', unit: metric.unit, isUnmerged: true, isAmount: true } : undefined;
   }
   if (semantics === 'unknown' && (isDistribution || rule.function === 'auto')) return 'unknown_semantics';

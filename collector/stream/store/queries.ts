@@ -25,7 +25,7 @@ import { keyOf, ofRule, piecesOf, type Db } from './schema.ts';
 
 export const MAX_POINTS = 500_000;
 /** A statement reads about this many rows at most, so that memory stays bounded and rounds get their turn. */
-const ROWS_PER_READ = 20_000;
+const ROWS_PER_READ = 10_000;
 
 export interface Reading {
   db: Db;
@@ -40,7 +40,7 @@ type LabelFilter = SeriesQuery['labels'];
 function mayHaveLabels(column: string, filter: LabelFilter = {}): RawBuilder<boolean> {
   const patterns = Object.values(filter)
     .filter((value) => value !== '')
-    .map((value) => `%:${JSON.stringify(value).slice(0, 1000).toWellFormed().replaceAll(/[!%_]/g, '!$&')}%`);
+    .map((value) => `%:${Array.from(JSON.stringify(value)).slice(0, 1000).join('').replaceAll(/[!%_]/g, '!$&')}%`);
   return sql`${sql.join([sql`true`, ...patterns.map((pattern) => sql`${sql.ref(column)} like ${pattern} escape '!'`)], sql` and `)}`;
 }
 
@@ -64,7 +64,11 @@ export async function keysOf(db: Db, rule: Rule, ids: number[]): Promise<Map<num
 }
 
 /** Each series that has rows in the range, in order of labels, with its rows in order of time. */
-async function* seriesIn({ db, settings, nowMs, rule }: Reading, query: TopQuery): AsyncGenerator<[SeriesKey, Row[]]> {
+async function* seriesIn(
+  { db, settings, nowMs, rule }: Reading,
+  query: TopQuery,
+  topSize = 0,
+): AsyncGenerator<{ key: SeriesKey; rows: Row[]; top: RollupRecord[] }> {
   const { step, labels } = query;
   if (!stepsOf(rule).includes(step)) throw malformed(`rule ${rule.name} keeps no ${step} rows; use step minute`);
   const fromMs = Math.max(startOf(query.from, STEP_MS[step]), oldestRowMs(settings, rule, step, nowMs));
@@ -81,16 +85,27 @@ async function* seriesIn({ db, settings, nowMs, rule }: Reading, query: TopQuery
     .execute();
   listed.sort((left, right) => (left.key < right.key ? -1 : 1));
   const isWanted = hasLabels(labels);
+  const rowsPerRead = Math.ceil(ROWS_PER_READ / (rule.function === 'top' ? (rule.size ?? DEFAULT_TOP_SIZE) : 1));
+  const windowMs = rowsPerRead * STEP_MS[step];
   const rowsEach = (toMs - fromMs) / STEP_MS[step] + 1;
-  for (const piece of piecesOf(listed, Math.ceil(ROWS_PER_READ / Math.max(rowsEach, 10)))) {
+  for (const piece of piecesOf(listed, Math.ceil(rowsPerRead / Math.max(rowsEach, 10)))) {
     const wanted = piece.map(({ series, key }) => ({ id: series, ...(JSON.parse(key) as SeriesKey) })).filter(isWanted);
-    const rows = await readRows(db, keyOf(rule), { step, fromMs, toMs, series: wanted.map(({ id }) => id) });
-    const bySeries = Map.groupBy(rows, ({ series }) => series);
-    for (const key of wanted) {
-      const own = bySeries.get(key.id)?.map(({ timeMs, state }): Row => [timeMs, state]);
-      if (own !== undefined) yield [key, own.sort(([left], [right]) => left - right)];
+    const found = new Map(wanted.map(({ id }) => [id, { rows: [] as Row[], best: new State() }]));
+    for (let startMs = fromMs; startMs <= toMs; startMs += windowMs) {
+      const range = { step, fromMs: startMs, toMs: Math.min(toMs, startMs + windowMs - 1), series: [...found.keys()] };
+      for (const { series, timeMs, state } of await readRows(db, keyOf(rule), range)) {
+        const { rows, best } = found.get(series)!;
+        // Records are ranked as they are read, as those of many rows would fill the heap.
+        if (state.top !== undefined && topSize > 0) best.combine(state, topSize);
+        state.top = undefined;
+        rows.push([timeMs, state]);
+      }
+      await yieldToOthers();
     }
-    await yieldToOthers();
+    for (const key of wanted) {
+      const { rows, best } = found.get(key.id)!;
+      if (rows.length > 0) yield { key, rows: rows.sort(([left], [right]) => left - right), top: best.top ?? [] };
+    }
   }
 }
 
@@ -98,7 +113,7 @@ async function* seriesIn({ db, settings, nowMs, rule }: Reading, query: TopQuery
 export async function* findSeries(reading: Reading, query: SeriesQuery): AsyncGenerator<RollupSeries> {
   const otherValues = new Set<string>();
   let isOffered = false;
-  for await (const [key, rows] of seriesIn(reading, query)) {
+  for await (const { key, rows } of seriesIn(reading, query)) {
     const values = valuesOf(key.kind);
     const value = query.value ?? values[0]!;
     if (!offers(key.kind, value)) {
@@ -139,10 +154,9 @@ export async function findTop(reading: Reading, query: TopQuery): Promise<TopAns
   const size = Math.min(query.limit ?? Infinity, rule.size ?? DEFAULT_TOP_SIZE);
   const groups: TopAnswer['groups'] = [];
   let records = 0;
-  for await (const [{ labels }, rows] of seriesIn(reading, query)) {
-    const { top = [] } = rows.reduce((merged, [, state]) => merged.combine(state, size), new State());
+  for await (const { key, top } of seriesIn(reading, query, size)) {
     if ((records += top.length) > MAX_TOP_RECORDS) throw tooMuch(`${MAX_TOP_RECORDS} records`);
-    groups.push({ labels, records: top });
+    groups.push({ labels: key.labels, records: top });
   }
   return { groups };
 }

@@ -16,9 +16,7 @@ export interface RowRange {
   /** Rows' starts; both count. */
   fromMs: number;
   toMs: number;
-  /** Left out, all. */
-  series?: number[] | undefined;
-  limit?: number;
+  series: number[];
 }
 
 export interface StoredRow {
@@ -28,11 +26,7 @@ export interface StoredRow {
 }
 
 /** In no order. */
-export async function readRows(
-  db: Db,
-  key: RuleKey,
-  { step, fromMs, toMs, series, limit }: RowRange,
-): Promise<StoredRow[]> {
+export async function readRows(db: Db, key: RuleKey, { step, fromMs, toMs, series }: RowRange): Promise<StoredRow[]> {
   const first = periodOf(step, fromMs);
   const periods = Array.from({ length: periodOf(step, toMs) - first + 1 }, (_, index) => first + index);
   const rows = await db
@@ -41,10 +35,9 @@ export async function readRows(
     .where(ofRule(key))
     .where('step', '=', minutesOf(step))
     .where(isAmong(db, 'period', periods))
-    .$if(series !== undefined, (query) => query.where(isAmong(db, 'series', series!)))
+    .where(isAmong(db, 'series', series))
     .where('time_ms', '>=', fromMs)
     .where('time_ms', '<=', toMs)
-    .$if(limit !== undefined, (query) => query.limit(limit!))
     .execute();
   return rows.map((row) => ({ series: row.series, timeMs: row.time_ms, state: readState(row.state) }));
 }

@@ -21,10 +21,10 @@ function histogram(
   return { name: 'wait', unit: 's', histogram: { aggregationTemporality: temporality, dataPoints } };
 }
 
-function exponential(timeMs, scale, offset, bucketCounts) {
+function exponential(timeMs, scale, offset, bucketCounts, aggregationTemporality = CUMULATIVE) {
   const count = bucketCounts.reduce((a, b) => a + b);
   const dataPoints = [{ timeUnixNano: nanos(timeMs), scale, count, sum: count, positive: { offset, bucketCounts } }];
-  return { name: 'size', exponentialHistogram: { aggregationTemporality: CUMULATIVE, dataPoints } };
+  return { name: 'size', exponentialHistogram: { aggregationTemporality, dataPoints } };
 }
 
 describe('a cumulative counter', () => {
@@ -227,7 +227,7 @@ describe('deltas: cumulative', () => {
   const totalsOf = async (rig) =>
     (await rig.letters())
       .flatMap(({ series }) => series)
-      .flatMap(({ points }) => points.map(([timeMs, , ...values]) => [timeMs - T, ...values]));
+      .flatMap(({ points }) => points.map(([timeMs, , value]) => [timeMs - T, value]));
   const tenants = [tenant(1001, { deltas: 'cumulative' })];
 
   it('adds a late delta just after the last point, and goes on after a crash', async () => {
@@ -248,10 +248,20 @@ describe('deltas: cumulative', () => {
     await rig.feed([histogram(DELTA, T + 1, [1, 0, 1])]);
     await rig.feed([histogram(DELTA, T + 2, [1, 1], { bounds: [5] })]);
     assert.deepEqual(await totalsOf(rig), [
-      [0, 6, 1, 1, 1, 2, 2],
-      [1, 8, 2, 1, 2, 2, 2],
-      [2, 2, 1, 5, 1],
+      [0, { count: 6, sum: 1, bounds: [1, 2], values: [1, 3] }],
+      [1, { count: 8, sum: 2, bounds: [1, 2], values: [2, 4] }],
+      [2, { count: 2, sum: 1, bounds: [5], values: [1] }],
     ]);
+  });
+
+  it('adds up exponential histograms at the coarser scale, and lowers it as they spread', async () => {
+    const rig = new Rig({ tenants });
+    await rig.feed([exponential(T, 1, 0, [1, 2, 3, 4], DELTA)]);
+    await rig.feed([exponential(T + 1, 0, 1, [10, 20], DELTA)]);
+    await rig.feed([exponential(T + 2, 0, 400, [1], DELTA)]);
+    const [, [, second], [, third]] = await totalsOf(rig);
+    assert.deepEqual([second.schema, second.count, second.positive], [0, 40, { firstIndex: 1, counts: [3, 17, 20] }]);
+    assert.deepEqual([third.schema, third.count, third.positive.counts.slice(0, 3)], [-1, 41, [20, 20, 0]]);
   });
 
   it('leaves out what a rule drops', async () => {
