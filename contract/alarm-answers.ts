@@ -41,10 +41,13 @@ export const alertsAnswer = z.object({
   total: z.number().describe('How many there are, whatever the limit.'),
 });
 
+/** A glob with any other character could match no name, and would silence nothing. */
+const nameGlob = glob.trim().regex(/^[\w.*?-]+$/, 'use letters, digits, "_", "." and "-", and "*" or "?" for any');
+
 export const newSilenceSchema = z
   .strictObject({
-    rule: glob.optional().describe("Glob on the rule's name."),
-    alarm: glob.optional().describe("Glob on the alarm's name."),
+    rule: nameGlob.optional().describe("Glob on the rule's name."),
+    alarm: nameGlob.optional().describe("Glob on the alarm's name."),
     labels: z
       .record(z.string().min(1).max(256), z.string().max(256))
       .refine((labels) => Object.keys(labels).length <= 16, 'use at most 16 labels')

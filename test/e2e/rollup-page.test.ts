@@ -78,6 +78,7 @@ it("shows a log's markup as text, and every view within a phone's width", async 
 it('shows a team with no rule how to write one, even with the catalog off', async () => {
   const page = await open('view=rollups', { dataid: 1002 });
   await page.getByText(/dataID: 1002/).waitFor();
+  await page.close();
   await shop.collector.reconfigure({ ...shop.config, catalog: { enabled: false } });
   await (await open('view=alarms', { tolerated: /401|503/ })).getByText('1 firing').waitFor();
 });

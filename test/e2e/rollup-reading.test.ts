@@ -90,6 +90,7 @@ describe('the routes', () => {
       null,
       { duration: '1h' },
       { rule: '*', duration: '1y' },
+      { rule: 'a|b', duration: '1h' },
       { ...silence, starts: 1_790_000_000 },
     ]) {
       expect((await post(body)).status).toBe(400);
