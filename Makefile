@@ -5,7 +5,7 @@ SHELL := /usr/bin/env bash
 CLUSTER_TOOLS := etcd kube-apiserver kube-controller-manager kubectl helm
 DEPENDENCIES := node_modules/.package-lock.json
 
-.PHONY: help run demo test lint build generate format bench interop clean node
+.PHONY: help run demo demo-cluster test lint build generate format bench interop clean node
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F':.*## ' '{printf "  %-14s %s\n", $$1, $$2}'
@@ -17,9 +17,15 @@ demo: build ## Show the whole product on a local API server and Prometheus
 	@scripts/tools.sh $(CLUSTER_TOOLS) prometheus postgres
 	node examples/demo/main.ts
 
+demo-cluster: build ## Show three collectors sharing roll-ups through Kafka and PostgreSQL
+	@scripts/tools.sh postgres
+	@scripts/kafka.sh
+	node examples/demo-cluster/main.ts
+
 test: lint build ## Lint, type-check and run every test; ONLY=path narrows the tests
 	@scripts/tools.sh $(CLUSTER_TOOLS) prometheus prometheus-current postgres go alertmanager
 	@scripts/browser.sh
+	@scripts/kafka.sh
 	vitest run $(ONLY)
 
 lint: $(DEPENDENCIES) ## Check format, lint rules, import layers, types and generated files
@@ -40,6 +46,7 @@ format: $(DEPENDENCIES) ## Format all files
 
 bench: build ## Measure beside vmagent (from PATH or VMAGENT); ONLY=name picks a benchmark
 	@scripts/tools.sh $(CLUSTER_TOOLS) postgres
+	@scripts/kafka.sh
 	node test/bench/main.ts $(ONLY)
 
 interop: build ## Send from other languages' SDKs and clients, and vmagent (from PATH or VMAGENT)

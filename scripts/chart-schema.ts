@@ -26,15 +26,19 @@ const workload = {
   priorityClassName: z.string(),
 };
 
-const config = configSchema.omit({
-  listen: true,
-  tls: true,
-  data_dir: true,
-  admin_token_file: true,
-  drain_timeout: true,
-  version: true,
-  revision: true,
-});
+const kafka = configSchema.shape.kafka.unwrap().shape;
+
+const config = configSchema
+  .omit({
+    listen: true,
+    tls: true,
+    data_dir: true,
+    admin_token_file: true,
+    drain_timeout: true,
+    version: true,
+    revision: true,
+  })
+  .extend({ kafka: section(kafka).optional() });
 
 const valuesSchema = section({
   global: passedOn,
@@ -56,6 +60,11 @@ const valuesSchema = section({
     config,
     secrets: z.array(objectName),
     store: section({ secretName: nameOrNone, key: z.string().min(1) }),
+    kafka: section({
+      brokers: z.array(kafka.brokers.element),
+      tls: section({ enabled: z.boolean(), caSecretName: nameOrNone, clientSecretName: nameOrNone }),
+      sasl: section({ secretName: nameOrNone, mechanism: kafka.sasl.unwrap().shape.mechanism }),
+    }),
     tls: section({ secretName: nameOrNone, clientCaSecretName: nameOrNone }),
     persistence: section({ size: quantity, storageClassName: z.string() }),
     drainSeconds: z.int().min(30),

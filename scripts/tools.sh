@@ -19,6 +19,8 @@ describe() {
     prometheus) package=prometheus=2.34.0 oldest=2.34 version_args=--version ;;
     postgres) package=postgresql=18.6 oldest=15.0 version_args=--version ;;
     go) package=go-nocgo=1.26.3 oldest=1.26 version_args=version ;;
+    java) package=openjdk=21.0.9 oldest=17.0 version_args=--version ;;
+    mvn) package=maven=3.9.9 oldest=3.6 version_args=--version ;;
     *) echo "tools.sh: no recipe for $1" >&2 && exit 2 ;;
   esac
 }

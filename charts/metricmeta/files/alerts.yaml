@@ -86,6 +86,24 @@ groups:
           description: >-
             The cause is {{ $labels.reason }}. `kubectl get metricmetadatapolicies -A` shows who is Throttled.
 
+      - alert: MetricmetaKafkaLostInput
+        expr: |
+          increase(metricmeta_kafka_losses_total{COLLECTOR}[15m]) > 0
+          or (metricmeta_kafka_losses_total{COLLECTOR} > 0 unless metricmeta_kafka_losses_total{COLLECTOR} offset 15m)
+        labels: { severity: critical }
+        annotations:
+          summary: Kafka dropped input before it was in rows, so roll-ups are too low.
+          description: The collector's log names the offsets. Raise the topic's retention.
+
+      - alert: MetricmetaKafkaBehind
+        expr: |
+          min(metricmeta_kafka_lag_seconds{COLLECTOR}) > 300
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Roll-ups are behind, and alarms wait for them.
+          description: Kafka or PostgreSQL is down or slow, or one collector cannot reach them. The logs say which.
+
       - alert: MetricmetaCollectorsDown
         expr: |
           absent(metricmeta_config_reload_success{COLLECTOR})
