@@ -7,6 +7,8 @@ import type { Columns } from './columns.ts';
 /** What a Batch counts besides its columns. */
 export type Totals = Pick<Batch, 'samples' | 'forwardedPoints' | 'forwardedSamples'>;
 
+const FORWARDED_POINTS_AT = 4;
+const FORWARDED_SAMPLES_AT = 8;
 const TEXT_BYTES_AT = 12;
 const LENGTHS_AT = 16;
 const align = (bytes: number): number => Math.ceil(bytes / 8) * 8;
@@ -22,8 +24,8 @@ export function encodeBatch(columns: Columns, totals: Totals, out: ByteWriter): 
   const { bytes, view } = out;
   bytes.fill(0, 0, HEADER_BYTES).fill(0, size - 8, size);
   view.setUint32(0, totals.samples, true);
-  view.setUint32(4, totals.forwardedPoints, true);
-  view.setUint32(8, totals.forwardedSamples, true);
+  view.setUint32(FORWARDED_POINTS_AT, totals.forwardedPoints, true);
+  view.setUint32(FORWARDED_SAMPLES_AT, totals.forwardedSamples, true);
   view.setUint32(TEXT_BYTES_AT, columns.text.length, true);
 
   let at = HEADER_BYTES;
@@ -37,7 +39,12 @@ export function encodeBatch(columns: Columns, totals: Totals, out: ByteWriter): 
 }
 
 export function forwardedSamplesOf(encoded: Buffer): number {
-  return encoded.readUInt32LE(8);
+  return encoded.readUInt32LE(FORWARDED_SAMPLES_AT);
+}
+
+/** Changes an encoded Batch, in place, so that backends get none of it. */
+export function withholdAll(encoded: Buffer): Buffer {
+  return encoded.fill(0, FORWARDED_POINTS_AT, TEXT_BYTES_AT);
 }
 
 /** Copies nothing, so the Batch is valid only as long as `encoded`, which must start on a multiple of 8. */
@@ -88,7 +95,7 @@ export function decodeBatch(encoded: Buffer): Batch {
     text: bytesOf(Buffer.from(buffer, at, encoded.readUInt32LE(TEXT_BYTES_AT))),
     valueBits: new Uint32Array(buffer, values.byteOffset, values.length * 2),
     samples: encoded.readUInt32LE(0),
-    forwardedPoints: encoded.readUInt32LE(4),
+    forwardedPoints: encoded.readUInt32LE(FORWARDED_POINTS_AT),
     forwardedSamples: forwardedSamplesOf(encoded),
   };
 }

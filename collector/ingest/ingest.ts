@@ -2,6 +2,7 @@ import { Counter, type Registry } from 'prom-client';
 import type { Limits } from '../../contract/config.ts';
 import type { Batch } from '../batch/batch.ts';
 import { BatchBuilder, type BuiltBatch } from '../batch/builder.ts';
+import { decodeBatch, withholdAll } from '../batch/codec.ts';
 import type { Rejected } from '../batch/rejection.ts';
 import { orderIfNeeded } from '../batch/time-order.ts';
 import type { Observer } from '../metadata/observer.ts';
@@ -151,11 +152,16 @@ export class Ingest {
   #withhold(dataid: number, built: BuiltBatch): BuiltBatch {
     const isWithheld = this.withholding(dataid, built.batch);
     if (isWithheld === undefined) return built;
+    const points = built.batch.forwardedPoints;
+    let count = 0;
+    for (let point = 0; point < points; point++) count += Number(isWithheld(point));
+    if (count === 0) return built;
+    if (count === points) return { batch: decodeBatch(withholdAll(built.encoded)), encoded: built.encoded };
+
     const forwarded: number[] = [];
     const withheld: number[] = [];
-    for (let point = 0; point < built.batch.forwardedPoints; point++)
-      (isWithheld(point) ? withheld : forwarded).push(point);
-    return withheld.length === 0 ? built : this.builder.select(forwarded, withheld);
+    for (let point = 0; point < points; point++) (isWithheld(point) ? withheld : forwarded).push(point);
+    return this.builder.select(forwarded, withheld);
   }
 
   #countAccepted(dataid: number, samples: number): void {
