@@ -1,4 +1,4 @@
-import { constants, existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import type { Position } from './position.ts';
 import { SyncedFile } from './synced-file.ts';
@@ -10,10 +10,12 @@ const stored = Buffer.alloc(CHECKED_BYTES + 4);
 /** How far one reader has come in one DataID's log. Move it through the log, which does the accounting. */
 export class Cursor {
   readonly #path: string;
-  readonly #file: SyncedFile;
+  readonly file: SyncedFile;
   position: Position;
   /** Records before this sequence may have reached the reader already. */
   attemptedUntil = 0;
+  /** Whether the file lacks the latest position. */
+  isUnsaved = true;
 
   /** A missing or damaged file leaves the cursor at `fallback`. */
   constructor(path: string, fallback: Position) {
@@ -26,8 +28,9 @@ export class Cursor {
     ) {
       this.position = { sequence: bytes.readDoubleLE(0), samples: bytes.readDoubleLE(8) };
       this.attemptedUntil = bytes.readDoubleLE(16);
+      this.isUnsaved = false;
     }
-    this.#file = new SyncedFile(path, constants.O_WRONLY | constants.O_CREAT);
+    this.file = new SyncedFile(path);
   }
 
   save(): void {
@@ -35,19 +38,13 @@ export class Cursor {
     stored.writeDoubleLE(this.position.samples, 8);
     stored.writeDoubleLE(this.attemptedUntil, 16);
     stored.writeUInt32LE(crc32(stored.subarray(0, CHECKED_BYTES)), CHECKED_BYTES);
-    this.#file.write([stored], 0);
-  }
-
-  sync(): Promise<unknown> {
-    return this.#file.sync();
-  }
-
-  close(): void {
-    this.#file.close();
+    this.isUnsaved = true;
+    this.file.write([stored], 0);
+    this.isUnsaved = false;
   }
 
   delete(): void {
-    this.close();
+    this.file.close();
     rmSync(this.#path, { force: true });
   }
 }

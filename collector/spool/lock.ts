@@ -1,3 +1,4 @@
+import { accessSync, constants } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 
@@ -8,13 +9,18 @@ const SQLITE_BUSY = 5;
  * own; SQLite's is the kernel's, so it holds across containers and ends with the process, however that ends.
  */
 export function lockDataDir(dataDir: string): () => void {
-  const lock = new DatabaseSync(join(dataDir, 'lock'));
+  let lock: DatabaseSync | undefined;
   try {
+    // SQLite would open a read-only file, and not say why it then fails.
+    accessSync(dataDir, constants.W_OK);
+    lock = new DatabaseSync(join(dataDir, 'lock'));
     lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
   } catch (error) {
-    lock.close();
-    if ((error as { errcode?: number }).errcode !== SQLITE_BUSY) throw error;
-    throw new Error(`data_dir ${dataDir} is in use by another collector; give each its own`, { cause: error });
+    lock?.close();
+    const { errcode, message } = error as Error & { errcode?: number };
+    const fault =
+      errcode === SQLITE_BUSY ? 'is in use by another collector; give each its own' : `cannot be written: ${message}`;
+    throw new Error(`data_dir ${dataDir} ${fault}`, { cause: error });
   }
   return () => lock.close();
 }

@@ -36,7 +36,12 @@ export class Log {
       // After a power cut a cursor may be ahead of the records. No sequence is ever used twice.
       if (cursor.position.sequence > segments.end.sequence) segments.end = cursor.position;
     }
-    segments.roll();
+    if (segments.tornBytes > 0) {
+      const message = 'the spool ends in a torn or damaged record, which is left out';
+      dependencies.logger.warn({ dataid, bytes: segments.tornBytes }, message);
+    }
+    this.#attempt('start a spool segment', () => segments.roll());
+    this.#saveUnsaved();
     for (const reader of readers) dependencies.ledger.recover(reader, dataid, this.queuedSamples(reader));
     this.#release();
   }
@@ -105,7 +110,16 @@ export class Log {
     const behind = [...this.#cursors.keys()].filter((reader) => this.positionOf(reader).sequence < next.sequence);
     if (this.bytes === 0 || !behind.every(mayLose)) return false;
     this.#discardUntil(next, 'spool_full');
-    return true;
+    // A read-only disk keeps the segment.
+    return this.#segments.start.sequence >= next.sequence;
+  }
+
+  /** Gives back the space of the segment that takes appends, if every reader has passed it. */
+  trim(): void {
+    this.#attempt('free a spool segment', () => {
+      if (this.#slowestSequence === this.end.sequence && this.bytes > 0) this.#segments.roll();
+    });
+    this.#release();
   }
 
   /** Drops every record. The log's end stays, so that no position is used twice. */
@@ -119,23 +133,31 @@ export class Log {
     this.#release();
   }
 
-  /** A cursor that cannot be saved only causes a resend after a restart, so forwarding goes on and frees the disk. */
-  #save(cursor: Cursor): void {
+  /** Upkeep that fails costs space, or a resend after a restart. So forwarding goes on, and frees the disk. */
+  #attempt(action: string, upkeep: () => void): void {
     try {
-      cursor.save();
+      upkeep();
     } catch (error) {
-      this.#dependencies.logger.debug({ err: error, dataid: this.dataid }, 'could not save a spool cursor');
+      this.#dependencies.logger.debug({ err: error, dataid: this.dataid }, `could not ${action}`);
     }
   }
 
-  #release(): void {
+  #save(cursor: Cursor): void {
+    this.#attempt('save a spool cursor', () => cursor.save());
+  }
+
+  #saveUnsaved(): void {
+    for (const cursor of this.#cursors.values()) if (cursor.isUnsaved) this.#save(cursor);
+  }
+
+  get #slowestSequence(): number {
     let slowest = this.end.sequence;
     for (const cursor of this.#cursors.values()) slowest = Math.min(slowest, cursor.position.sequence);
-    try {
-      this.#segments.deleteBefore(slowest);
-    } catch (error) {
-      this.#dependencies.logger.debug({ err: error, dataid: this.dataid }, 'could not delete a spool segment');
-    }
+    return slowest;
+  }
+
+  #release(): void {
+    this.#attempt('delete a spool segment', () => this.#segments.deleteBefore(this.#slowestSequence));
     this.#dependencies.onResize(this.bytes - this.#reportedBytes);
     this.#reportedBytes = this.bytes;
   }
@@ -144,14 +166,18 @@ export class Log {
     return this.#segments.sync();
   }
 
+  /** Also closes the files that have not been written since they were last synced. */
   async sync(): Promise<void> {
+    this.#saveUnsaved();
+    const cursorFiles = Array.from(this.#cursors.values(), ({ file }) => file);
+    for (const file of [...this.#segments.openFiles, ...cursorFiles]) if (file.isSynced) file.close();
     await this.#segments.sync();
-    for (const cursor of this.#cursors.values()) await cursor.sync();
+    for (const file of cursorFiles) await file.sync();
   }
 
   close(): void {
     this.#segments.close();
-    for (const cursor of this.#cursors.values()) cursor.close();
+    for (const cursor of this.#cursors.values()) cursor.file.close();
     this.#cursors.clear();
   }
 }

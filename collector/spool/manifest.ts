@@ -16,9 +16,11 @@ export type Manifest = z.output<typeof manifestSchema>;
 
 const pathIn = (dataDir: string): string => join(spoolDirOf(dataDir), 'manifest.json');
 
-export function readManifest(dataDir: string): Manifest {
+/** Writes only if there is none, so that a collector can start on a full disk and forward what fills it. */
+export function openManifest(dataDir: string): Manifest {
   const path = pathIn(dataDir);
-  if (!existsSync(path)) return { format: SPOOL_FORMAT, id: randomUUID(), readers: listReaders(dataDir) };
+  if (!existsSync(path))
+    writeManifest(dataDir, { format: SPOOL_FORMAT, id: randomUUID(), readers: listReaders(dataDir) });
   let manifest: Manifest;
   try {
     manifest = manifestSchema.parse(JSON.parse(readFileSync(path, 'utf8')));

@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, statSync } from 'node:fs';
+import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { listSegments, segmentFileAt, type SegmentFile } from './layout.ts';
 import { LOG_START, type Position } from './position.ts';
@@ -8,8 +8,7 @@ import { SyncedFile, syncFolder } from './synced-file.ts';
 
 interface Segment extends SegmentFile {
   bytes: number;
-  /** Open until it is complete and synced. */
-  file?: SyncedFile;
+  file: SyncedFile;
 }
 
 /** The files of one DataID's log. The last segment takes appends, and its name alone preserves the log's end. */
@@ -17,19 +16,37 @@ export class Segments {
   readonly #dir: string;
   readonly #segments: Segment[];
   readonly #unsyncedFolders = new Set<string>();
-  #foldersSynced: Promise<unknown> = Promise.resolve();
+  #syncingFolders: Promise<unknown> | undefined;
+  /** The last segment's tail may be torn, by a crash or a failed write, so nothing more is appended to it. */
+  #isSealed = true;
+  /** What followed the last whole record when the log was opened. */
+  readonly tornBytes: number;
   end: Position;
   bytes: number;
 
   constructor(dir: string, reader: SpoolReader) {
-    if (mkdirSync(dir, { recursive: true, mode: 0o700 }) !== undefined) this.#unsyncedFolders.add(dirname(dir));
     this.#dir = dir;
-    this.#segments = listSegments(dir).map((file) => ({ ...file, bytes: statSync(file.path).size }));
+    this.#makeFolder();
+    this.#segments = listSegments(dir).map((file) => ({
+      ...file,
+      bytes: statSync(file.path).size,
+      file: new SyncedFile(file.path),
+    }));
     this.bytes = this.#segments.reduce((sum, segment) => sum + segment.bytes, 0);
 
     let end = this.#segments.at(-1)?.start ?? LOG_START;
     for (let last; (last = reader.read(dir, { from: end, until: Infinity }).at(-1));) end = last.next;
     this.end = end;
+    this.tornBytes = (this.#segments.at(-1)?.bytes ?? 0) - (end.bookmark?.offset ?? 0);
+  }
+
+  #makeFolder(): void {
+    const isNew = mkdirSync(this.#dir, { recursive: true, mode: 0o700 }) !== undefined;
+    if (isNew) this.#unsyncedFolders.add(dirname(this.#dir));
+  }
+
+  get openFiles(): SyncedFile[] {
+    return this.#segments.map(({ file }) => file).filter((file) => file.isOpen);
   }
 
   get start(): Position {
@@ -41,21 +58,24 @@ export class Segments {
     return this.#segments[1]?.start;
   }
 
-  /** Starts a new segment. Nothing is ever appended after a restart to an old one, whose tail may be torn. */
   roll(): void {
     const next = segmentFileAt(this.#dir, this.end);
-    const file = new SyncedFile(next.path, 'w');
+    this.#makeFolder();
+    writeFileSync(next.path, '', { mode: 0o600 });
     if (this.#segments.at(-1)?.path === next.path) this.#forget(this.#segments.pop()!);
-    this.#segments.push({ ...next, bytes: 0, file });
+    this.#segments.push({ ...next, bytes: 0, file: new SyncedFile(next.path) });
+    this.#isSealed = false;
     this.#unsyncedFolders.add(this.#dir);
     this.end = { ...next.start, bookmark: { segment: next.path, offset: 0 } };
   }
 
-  /** A write that fails leaves the end where it was, so the next one covers what it left. */
+  /** A write that fails leaves the end where it was, and the next one starts a segment. */
   append(record: NewRecord, segmentBytes: number): void {
-    if (this.#segments.at(-1)!.bytes >= segmentBytes) this.roll();
+    if (this.#isSealed || this.#segments.at(-1)!.bytes >= segmentBytes) this.roll();
     const segment = this.#segments.at(-1)!;
-    segment.file!.write(frame(record, this.end), segment.bytes);
+    this.#isSealed = true;
+    segment.file.write(frame(record, this.end), segment.bytes);
+    this.#isSealed = false;
     const size = storedSize(record.payload.length);
     segment.bytes += size;
     this.bytes += size;
@@ -75,21 +95,27 @@ export class Segments {
   }
 
   #forget(segment: Segment): void {
-    segment.file?.close();
-    segment.file = undefined;
+    segment.file.close();
     this.bytes -= segment.bytes;
   }
 
   async sync(): Promise<void> {
-    if (this.#unsyncedFolders.size > 0) {
-      this.#foldersSynced = Promise.all([...this.#unsyncedFolders].map(syncFolder));
-      this.#unsyncedFolders.clear();
-    }
-    const open = this.#segments.slice(this.#segments.findLastIndex((segment) => segment.file === undefined) + 1);
-    await Promise.all([this.#foldersSynced, ...open.map((segment) => segment.file!.sync())]);
-    for (const complete of open.slice(0, -1)) {
-      complete.file?.close();
-      complete.file = undefined;
+    await Promise.all([this.#syncFolders(), ...this.openFiles.map((file) => file.sync())]);
+  }
+
+  /** A folder that fails is tried again by the next call. */
+  async #syncFolders(): Promise<void> {
+    while (this.#syncingFolders !== undefined) await this.#syncingFolders;
+    if (this.#unsyncedFolders.size === 0) return;
+    const folders = [...this.#unsyncedFolders];
+    this.#unsyncedFolders.clear();
+    try {
+      await (this.#syncingFolders = Promise.all(folders.map(syncFolder)));
+    } catch (error) {
+      for (const folder of folders) this.#unsyncedFolders.add(folder);
+      throw error;
+    } finally {
+      this.#syncingFolders = undefined;
     }
   }
 

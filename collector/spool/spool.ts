@@ -7,7 +7,7 @@ import { listDataIds, logDirOf, spoolDirOf } from './layout.ts';
 import { Ledger } from './ledger.ts';
 import { lockDataDir } from './lock.ts';
 import { Log, type LogDependencies } from './log.ts';
-import { readManifest, writeManifest, type Manifest } from './manifest.ts';
+import { openManifest, writeManifest, type Manifest } from './manifest.ts';
 import { SpoolReader } from './reader.ts';
 import { storedSize, type NewRecord } from './record.ts';
 
@@ -38,6 +38,7 @@ export class Spool {
   #manifest: Manifest;
   #settings!: SpoolSettings;
   #bytes = 0;
+  #nextTrimMs = 0;
   #syncing: Promise<void> | undefined;
 
   /** Call `configure` before anything else. */
@@ -45,8 +46,7 @@ export class Spool {
     this.dataDir = dataDir;
     mkdirSync(spoolDirOf(dataDir), { recursive: true, mode: 0o700 });
     this.#unlock = lockDataDir(dataDir);
-    this.#manifest = readManifest(dataDir);
-    writeManifest(dataDir, this.#manifest);
+    this.#manifest = openManifest(dataDir);
     const onResize = (bytes: number): void => void (this.#bytes += bytes);
     this.#dependencies = { reader: this.reader, ledger: new Ledger(registry), logger, onResize };
     for (const dataid of listDataIds(dataDir)) this.logOf(dataid);
@@ -106,7 +106,7 @@ export class Spool {
       // A segment outlives the records read from it, so all logs' last segments must be a small part of the space.
       log.append(record, Math.min(MAX_SEGMENT_BYTES, this.#settings.spool.max_bytes / (8 * this.#logs.size)));
     } catch (error) {
-      throw error instanceof RequestError ? error : cannotWrite(error);
+      throw error instanceof RequestError ? error : this.#onWriteError(error);
     }
     for (const listener of this.#listeners) listener(log);
   }
@@ -116,7 +116,7 @@ export class Spool {
     if (this.#settings.spool.sync !== 'always') return;
     await this.logOf(dataid)
       .syncRecords()
-      .catch((error: unknown) => Promise.reject(cannotWrite(error)));
+      .catch((error: unknown) => Promise.reject(this.#onWriteError(error)));
   }
 
   purge(dataid: number): void {
@@ -139,6 +139,21 @@ export class Spool {
         throw new RequestError(429, message, { reason: 'spool_full', retryAfterSec: RETRY_AFTER_SEC });
       }
     }
+  }
+
+  /** Frees what every reader has passed, since a full disk would otherwise stay full of it. */
+  #onWriteError(error: unknown): RequestError {
+    const { code, message } = error as NodeJS.ErrnoException;
+    const nowMs = performance.now();
+    if (nowMs >= this.#nextTrimMs) {
+      this.#nextTrimMs = nowMs + RETRY_AFTER_SEC * 1000;
+      this.#dependencies.logger.error({ cause: message }, 'the spool cannot be written; senders get 503');
+      for (const log of this.logs) log.trim();
+    }
+    return new RequestError(503, `the spool cannot be written: ${code ?? message}`, {
+      reason: 'spool_error',
+      retryAfterSec: RETRY_AFTER_SEC,
+    });
   }
 
   #sync(): Promise<void> {
@@ -171,12 +186,4 @@ export class Spool {
     };
     gauge('metricmeta_queued_samples', 'Samples that wait for the reader.', setQueued, ['reader', 'dataid']);
   }
-}
-
-function cannotWrite(error: unknown): RequestError {
-  const { code, message } = error as NodeJS.ErrnoException;
-  return new RequestError(503, `the spool cannot be written: ${code ?? message}`, {
-    reason: 'spool_error',
-    retryAfterSec: RETRY_AFTER_SEC,
-  });
 }
