@@ -5,10 +5,13 @@ import type { HttpClient } from '../outbound/client.ts';
 import { EncoderV1 } from './encoder-v1.ts';
 import { EncoderV2 } from './encoder-v2.ts';
 import type { Encoder } from './encoder.ts';
+import { Turns } from './turns.ts';
 import { judge, type Verdict } from './verdict.ts';
 
 /** Bounds sockets and the memory in bodies. A tenant holds one at most, and none while it waits to retry. */
 const MAX_REQUESTS = 64;
+/** Fewer, so that tenants on which the backend hangs leave room for the others. */
+const MAX_RETRIES = 48;
 const DOWNGRADE_MS = 10 * 60_000;
 const LOG_INTERVAL_MS = 30_000;
 
@@ -53,9 +56,9 @@ export class Backend {
   readonly name: string;
   client: BackendClient;
   readonly #dependencies: BackendDependencies;
-  readonly #waiting: (() => void)[] = [];
+  readonly #requests = new Turns(MAX_REQUESTS);
+  readonly #retries = new Turns(MAX_RETRIES);
   readonly #loggedAtMs = new Map<string, number>();
-  #requests = 0;
   #version1UntilMs = 0;
 
   constructor(name: string, client: BackendClient, dependencies: BackendDependencies) {
@@ -80,16 +83,8 @@ export class Backend {
   }
 
   /** Runs `task` once fewer than the most requests are under way. */
-  async inTurn<T>(task: () => Promise<T>): Promise<T> {
-    if (this.#requests < MAX_REQUESTS) this.#requests++;
-    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
-    try {
-      return await task();
-    } finally {
-      const next = this.#waiting.shift();
-      if (next === undefined) this.#requests--;
-      else next();
-    }
+  inTurn<T>(task: () => Promise<T>, isRetry: boolean): Promise<T> {
+    return isRetry ? this.#retries.run(() => this.#requests.run(task)) : this.#requests.run(task);
   }
 
   async send(dataid: number, encoder: Encoder, { body, samples }: { body: Buffer; samples: number }): Promise<Verdict> {

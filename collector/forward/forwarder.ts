@@ -6,6 +6,10 @@ import type { Spool } from '../spool/spool.ts';
 import { Backend, BackendMetrics, type BackendClient, type BackendDependencies } from './backend.ts';
 import { HttpClient } from '../outbound/client.ts';
 import { Lane } from './lane.ts';
+import { Turns } from './turns.ts';
+
+/** For the large records that lanes keep in memory while they send them. */
+const MAX_HELD_BYTES = 64 * 1024 * 1024;
 
 interface Destination {
   backend: Backend;
@@ -16,6 +20,7 @@ interface Destination {
 export class Forwarder {
   readonly #spool: Spool;
   readonly #dependencies: BackendDependencies;
+  readonly #heldBytes = new Turns(MAX_HELD_BYTES);
   readonly #destinations = new Map<string, Destination>();
 
   constructor(spool: Spool, { registry, ...rest }: Omit<BackendDependencies, 'metrics'> & { registry: Registry }) {
@@ -60,7 +65,7 @@ export class Forwarder {
 
   #wake(log: Log): void {
     for (const { backend, lanes } of this.#destinations.values()) {
-      if (!lanes.has(log)) lanes.set(log, new Lane(backend, log, this.#spool.reader));
+      if (!lanes.has(log)) lanes.set(log, new Lane(backend, log, this.#spool.reader, this.#heldBytes));
       lanes.get(log)!.wake();
     }
   }

@@ -1,8 +1,10 @@
 import type { Log } from '../spool/log.ts';
 import type { SpoolReader } from '../spool/reader.ts';
 import type { SpoolRecord } from '../spool/record.ts';
+import { release } from '../wire/bytes.ts';
 import type { Backend } from './backend.ts';
 import { Shipment } from './shipment.ts';
+import type { Turns } from './turns.ts';
 
 /** A stopping collector has seconds, not minutes, to find that its backend is back. */
 const DRAINING_BACKOFF_MS = 500;
@@ -12,20 +14,25 @@ export class Lane {
   readonly #backend: Backend;
   readonly #log: Log;
   readonly #reader: SpoolReader;
+  readonly #heldBytes: Turns;
   /** Records before this may have been sent by an earlier process, so they go apart from newer ones. */
   readonly #uncertainUntil: number;
   #shipment: Shipment | undefined;
   /** The shipment's one record, if it is too large to read again for each request. */
   #heldRecords: SpoolRecord[] | undefined;
+  /** This lane's part of `#heldBytes`, and the part that it must wait for before it reads again. */
+  #takenBytes = 0;
+  #wantedBytes = 0;
   #running: Promise<void> | undefined;
   #nap: { isFilling: boolean; end: () => void } | undefined;
   #failures = 0;
   #state: 'open' | 'draining' | 'closed' = 'open';
 
-  constructor(backend: Backend, log: Log, reader: SpoolReader) {
+  constructor(backend: Backend, log: Log, reader: SpoolReader, heldBytes: Turns) {
     this.#backend = backend;
     this.#log = log;
     this.#reader = reader;
+    this.#heldBytes = heldBytes;
     this.#uncertainUntil = log.attemptedUntil(backend.name);
   }
 
@@ -65,14 +72,18 @@ export class Lane {
     // Never at once: the sender whose append woke this lane is still waiting for its answer.
     await this.#sleep(this.#isRequestFull ? 0 : this.#backend.config.batch_wait, true);
     while (this.#hasWork) {
-      const retryMs = await this.#backend.inTurn(() => this.#step());
-      if (retryMs > 0) {
-        this.#heldRecords = undefined;
+      const retryMs = await this.#backend.inTurn(() => this.#step(), this.#failures > 0);
+      if (this.#wantedBytes > 0) {
+        await this.#heldBytes.take(this.#wantedBytes);
+        [this.#takenBytes, this.#wantedBytes] = [this.#wantedBytes, 0];
+      } else if (retryMs > 0) {
+        this.#letGo();
         await this.#sleep(retryMs, false);
       } else if (this.#hasWork && this.#shipment === undefined && this.#state === 'open' && !this.#isRequestFull) {
         await this.#sleep(this.#backend.config.batch_wait, true);
       }
     }
+    this.#letGo();
     this.#running = undefined;
   }
 
@@ -93,7 +104,7 @@ export class Lane {
     try {
       const records = this.#hasWork ? this.#readShipment() : [];
       const shipment = this.#shipment;
-      if (shipment === undefined || records.length === 0) return 0;
+      if (shipment === undefined || records.length === 0 || !this.#hold(records)) return 0;
       const retryMs = shipment.isDone ? 0 : await this.#send(shipment, records);
       if (shipment.isDone) this.#commit(shipment);
       return retryMs;
@@ -123,7 +134,27 @@ export class Lane {
   #commit({ from, to, outcome }: Shipment): void {
     const { name } = this.#backend;
     if (this.#log.positionOf(name).sequence === from.sequence) this.#log.advance(name, to, outcome);
-    this.#shipment = this.#heldRecords = undefined;
+    this.#shipment = undefined;
+    this.#letGo();
+  }
+
+  /** Keeps a large record for the shipment's next requests. False if the lane must wait for the memory. */
+  #hold(records: SpoolRecord[]): boolean {
+    if (!this.#reader.isLasting(records[0]!)) return true;
+    const bytes = records[0]!.payload.length;
+    this.#heldRecords = records;
+    if (this.#takenBytes === 0 && this.#heldBytes.tryTake(bytes)) this.#takenBytes = bytes;
+    if (this.#takenBytes > 0) return true;
+    this.#letGo();
+    this.#wantedBytes = bytes;
+    return false;
+  }
+
+  #letGo(): void {
+    if (this.#heldRecords !== undefined) release(this.#heldRecords[0]!.payload);
+    this.#heldRecords = undefined;
+    this.#heldBytes.give(this.#takenBytes);
+    this.#takenBytes = 0;
   }
 
   #backoffMs(): number {
@@ -145,7 +176,8 @@ export class Lane {
       if (records.length === to.sequence - from.sequence) return records;
     }
 
-    this.#shipment = this.#heldRecords = undefined;
+    this.#shipment = undefined;
+    this.#letGo();
     const isUncertain = from.sequence < this.#uncertainUntil;
     let records = isUncertain
       ? this.#read(Math.min(this.#uncertainUntil, log.end.sequence), config.max_samples_per_send)
@@ -167,8 +199,6 @@ export class Lane {
 
   #read(until: number, maxSamples: number): SpoolRecord[] {
     const from = this.#log.positionOf(this.#backend.name);
-    const records = this.#reader.read(this.#log.dir, { from, until, maxSamples });
-    this.#heldRecords = records.length > 0 && this.#reader.isLasting(records[0]!) ? records : undefined;
-    return records;
+    return this.#reader.read(this.#log.dir, { from, until, maxSamples });
   }
 }

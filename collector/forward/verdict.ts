@@ -40,10 +40,12 @@ export function judge(reply: Reply | Failure, version: 1 | 2, samples: number): 
     return written > 0 ? { kind: 'partial', written, message } : { kind: 'refused', message };
   }
   const mayHaveArrived = status >= 500 && status !== 503;
-  return { kind: 'retry', mayHaveArrived, retryAfterMs: retryAfterMs(headers['retry-after']), message };
+  return { kind: 'retry', mayHaveArrived, retryAfterMs: retryAfterMs(headers), message };
 }
 
-function retryAfterMs(header = ''): number {
-  const waitMs = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+function retryAfterMs({ 'retry-after': header = '', date = '' }: Reply['headers']): number {
+  // A date is by the backend's clock, which may not agree with ours.
+  const nowMs = Date.parse(date) || Date.now();
+  const waitMs = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - nowMs;
   return waitMs > 0 ? Math.min(waitMs, MAX_RETRY_AFTER_MS) : 0;
 }

@@ -80,6 +80,11 @@ export class HttpClient<Config extends Endpoint = Endpoint> {
       request.on('error', (error: NodeJS.ErrnoException) =>
         resolve({ error: error.message || String(error.code), mayHaveArrived: isConnected }),
       );
+      // Node would close the connection with no event, and the request would never end.
+      request.on('upgrade', (_response, socket) => {
+        socket.destroy();
+        resolve({ error: 'HTTP 101, a switch to another protocol', mayHaveArrived: true });
+      });
       request.on('response', (response) => collect(response, resolve));
       request.end(body);
     }).catch((error: Error) => ({ error: error.message, mayHaveArrived: false }));
