@@ -1,6 +1,7 @@
 import { RequestError } from '../../wire/request-error.ts';
 
-const MAX_LEAD_MS = 10_000;
+/** How far ahead of the clock a time may be. */
+export const MAX_LEAD_MS = 10_000;
 
 /**
  * Times for Property samples, which arrive without one. A backend keeps one value per series and millisecond, so a
@@ -16,7 +17,9 @@ export class PropertyClock {
   advanceTo(nowMs: number): void {
     this.leadMs = 0;
     const elapsedMs = nowMs - this.#nowMs;
-    if (elapsedMs <= 0) return;
+    // A short step back is waited out. After a long one, times would stand still for as long.
+    if (elapsedMs <= 0 && elapsedMs > -MAX_LEAD_MS) return;
+    if (elapsedMs < 0) this.#leadsMs.clear();
     const stillAhead = new Map<number, number>();
     this.#leadsMs.forEach((leadMs, series) => leadMs >= elapsedMs && stillAhead.set(series, leadMs - elapsedMs));
     this.#leadsMs = stillAhead;

@@ -2,6 +2,7 @@ import type { Receipt } from '../../ingest/ingest.ts';
 import type { Sender } from '../../tenants/tenants.ts';
 import { RequestError } from '../../wire/request-error.ts';
 import type { Gateway } from '../gateway.ts';
+import { MAX_LEAD_MS } from './property-clock.ts';
 import { StatSeries } from './stat-series.ts';
 import type { View } from './stat-views.ts';
 
@@ -81,7 +82,9 @@ export class StatWindows {
     this.#pendingBytes = 0;
     if (windows.length === 0) return;
     // A backend keeps one value per series and millisecond, so no two windows share a time.
-    const timeMs = (this.#lastTimeMs = Math.max(Date.now(), this.#lastTimeMs + 1));
+    const nowMs = Date.now();
+    const hasSteppedBack = this.#lastTimeMs - nowMs > MAX_LEAD_MS;
+    const timeMs = (this.#lastTimeMs = hasSteppedBack ? nowMs : Math.max(nowMs, this.#lastTimeMs + 1));
     for (const window of windows) window.spooled.resolve(this.#spool(window, timeMs));
     this.#spooling = Promise.allSettled([this.#spooling, ...windows.map(({ spooled }) => spooled.promise)]).then(
       () => {},
