@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { destination, pino, stdTimeFunctions } from 'pino';
+import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import type { Config } from '../contract/config.ts';
 import { serveAdmin, type Admin } from './api/admin.ts';
@@ -7,6 +7,7 @@ import { PushedPolicy } from './config/pushed-policy.ts';
 import { ConfigSource } from './config/source.ts';
 import { WatchedFile } from './config/watched-file.ts';
 import { senderPorts } from './ports.ts';
+import { affordableConnections, limitConnections } from './servers/connection-limit.ts';
 import { httpListener } from './servers/http.ts';
 import { listen, type Listener } from './servers/listener.ts';
 import { ServerTls } from './servers/tls.ts';
@@ -15,11 +16,15 @@ import { Tenants } from './tenants/tenants.ts';
 
 type PortName = keyof Config['listen'];
 
+const MAX_UNWRITTEN_LOG_BYTES = 1024 * 1024;
+
 /** Runs until SIGTERM or SIGINT, drains, and exits. Throws if it cannot start. */
 export async function runCollector(configFiles: string[]): Promise<void> {
   const stopRequested = new Promise((resolve) => process.on('SIGTERM', resolve).once('SIGINT', resolve));
   const formatters = { level: (level: string) => ({ level }) };
-  const logger = pino({ base: null, timestamp: stdTimeFunctions.isoTime, formatters }, destination({ sync: true }));
+  // A log that cannot be written, as on a full disk, is dropped: it must neither end the process nor pile up.
+  const output = destination({ sync: true, maxLength: MAX_UNWRITTEN_LOG_BYTES }).on('error', () => {});
+  const logger = pino({ base: null, timestamp: stdTimeFunctions.isoTime, formatters }, output);
   const registry = new Registry();
   collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 100 });
 
@@ -67,6 +72,7 @@ export async function runCollector(configFiles: string[]): Promise<void> {
   const addresses = await listenOnAll(
     { ...ports, admin: await httpListener((app) => serveAdmin(app, admin), logger) },
     config,
+    logger,
   );
   if (configFiles.length === 0) process.stdout.write(greeting(addresses));
   else logger.info({ listen: addresses }, 'the collector is ready');
@@ -90,11 +96,14 @@ function watchAdminToken({ admin_token_file }: Config): WatchedFile | undefined 
 async function listenOnAll(
   listeners: Partial<Record<PortName, Listener>>,
   config: Config,
+  logger: Logger,
 ): Promise<Partial<Record<PortName, string>>> {
   const addresses: Partial<Record<PortName, string>> = {};
+  const servers = Object.values(listeners).map(({ server }) => server);
+  limitConnections(servers, affordableConnections());
   for (const [name, listener] of Object.entries(listeners) as [PortName, Listener][]) {
     const address = config.listen[name];
-    if (address !== undefined) addresses[name] = await listen(listener, name, address);
+    if (address !== undefined) addresses[name] = await listen(listener, name, address, logger);
   }
   return addresses;
 }

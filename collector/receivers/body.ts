@@ -1,13 +1,19 @@
 import type { Readable } from 'node:stream';
+import { ByteWriter } from '../wire/byte-writer.ts';
 import { release } from '../wire/bytes.ts';
 import { RequestError } from '../wire/request-error.ts';
 import type { Gateway } from './gateway.ts';
+import type { Claim, Owner } from './inflight.ts';
 
-/** One request's body, whose memory is given back as soon as the request is answered. */
+/** A chunk costs hundreds of bytes however short it is, so more than this are joined as they come. */
+const MAX_LOOSE_CHUNKS = 16;
+
+/** One request's body, which counts against the in-flight budget until its memory is given back, at the answer. */
 export class Body {
   readonly #stream: Readable;
   readonly #gateway: Gateway;
-  readonly #buffers: Buffer[] = [];
+  #claim: Claim | undefined;
+  #buffer: Buffer | undefined;
 
   constructor(stream: Readable, gateway: Gateway) {
     this.#stream = stream;
@@ -15,47 +21,86 @@ export class Body {
   }
 
   /** `unpack` may return its argument, or a part of it. */
-  async read(unpack: (raw: Buffer) => Buffer): Promise<Buffer> {
-    const raw = await collect(this.#stream, this.#gateway);
-    this.#buffers.push(raw);
-    const unpacked = unpack(raw);
-    this.#buffers.push(unpacked);
+  async read(unpack: (raw: Buffer) => Buffer, owner: Owner = this): Promise<Buffer> {
+    const claim = (this.#claim = this.#gateway.inflight.claim(owner));
+    const raw = (this.#buffer = await collect(this.#stream, claim, this.#gateway.limits().body_timeout));
+    const unpacked = (this.#buffer = unpack(raw));
+    if (unpacked.buffer !== raw.buffer) release(raw);
+    claim.resize(unpacked.length);
     return unpacked;
   }
 
   release(): void {
-    this.#buffers.forEach(release);
+    this.#claim?.release();
+    if (this.#buffer !== undefined) release(this.#buffer);
+  }
+}
+
+/** HTTP/2 hands out parts of a buffer that other streams share. */
+const isOwned = (chunk: Buffer): boolean => chunk.length === chunk.buffer.byteLength;
+
+class Chunks {
+  #loose: Buffer[] = [];
+  #joined: ByteWriter | undefined;
+
+  add(chunk: Buffer): void {
+    if (this.#loose.push(chunk) > MAX_LOOSE_CHUNKS) this.#join();
+  }
+
+  /** Call once, at the end. */
+  whole(): Buffer {
+    if (this.#joined !== undefined) return this.#join().written;
+    if (this.#loose.length === 1 && isOwned(this.#loose[0]!)) return this.#loose[0]!;
+    const whole = Buffer.concat(this.#loose);
+    this.#releaseLoose();
+    return whole;
+  }
+
+  discard(): void {
+    this.#releaseLoose();
+    if (this.#joined !== undefined) release(this.#joined.bytes);
+  }
+
+  #join(): ByteWriter {
+    const joined = (this.#joined ??= new ByteWriter());
+    for (const chunk of this.#loose) {
+      const before = joined.bytes;
+      const at = joined.reserve(chunk.length);
+      chunk.copy(joined.bytes, at);
+      if (joined.bytes !== before) release(before);
+    }
+    this.#releaseLoose();
+    return joined;
+  }
+
+  #releaseLoose(): void {
+    for (const chunk of this.#loose) if (isOwned(chunk)) release(chunk);
+    this.#loose = [];
   }
 }
 
 /** Collects a body within the limits. After a refusal the rest is read and dropped, so that the answer gets through. */
-function collect(stream: Readable, { inflight, limits }: Gateway): Promise<Buffer> {
+function collect(stream: Readable, claim: Claim, timeoutMs: number): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let bytes = 0;
+    const chunks = new Chunks();
 
     const finish = (error?: unknown): void => {
       clearTimeout(timer);
       stream.off('data', onData).off('end', finish).off('close', onClose);
-      inflight.give(bytes);
-      // HTTP/2 hands out parts of a buffer that other streams share.
-      const owned = chunks.filter((chunk) => chunk.length === chunk.buffer.byteLength);
-      if (error === undefined && chunks.length === 1 && owned.length === 1) return resolve(chunks[0]!);
-      if (error === undefined) resolve(Buffer.concat(chunks, bytes));
-      else reject(error as Error);
-      owned.forEach(release);
+      if (error === undefined) return resolve(chunks.whole());
+      chunks.discard();
+      claim.resize(0);
+      reject(error as Error);
     };
     const onData = (chunk: Buffer): void => {
       try {
-        inflight.take(chunk.length, bytes);
+        claim.take(chunk.length);
+        chunks.add(chunk);
       } catch (error) {
-        return finish(error);
+        finish(error);
       }
-      bytes += chunk.length;
-      chunks.push(chunk);
     };
     const onClose = (): void => finish(new RequestError(400, 'the connection closed before the body ended'));
-    const timeoutMs = limits().body_timeout;
     const timer = setTimeout(
       () => finish(new RequestError(408, `the body took over ${timeoutMs} ms to arrive (limits.body_timeout)`)),
       timeoutMs,

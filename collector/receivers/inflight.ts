@@ -2,10 +2,38 @@ import { Gauge, type Registry } from 'prom-client';
 import type { Limits } from '../../contract/config.ts';
 import { RequestError, tooLarge } from '../wire/request-error.ts';
 
-/** Bounds the memory in bodies that are still arriving. Bytes count as they come, never as a sender announces them. */
+/** A request takes some 10 KiB before any of its body has come, and one gRPC connection can start hundreds. */
+const MAX_BODIES = 8192;
+
+/** Whose body it is: the sender's token if that is known before the body, or else its address. */
+export type Owner = string | object;
+
+interface Usage {
+  bodies: number;
+  bytes: number;
+}
+
+/** One body's part of the budget. */
+export interface Claim {
+  /** Takes room for more of the body, or throws 413 or 429. */
+  take(bytes: number): void;
+  /** Counts memory that is in use already, as once the body is unpacked. */
+  resize(bytes: number): void;
+  /** Call once. */
+  release(): void;
+}
+
+const busy = (cause: string): RequestError =>
+  new RequestError(429, `too many bodies are arriving at once (${cause})`, { reason: 'inflight', retryAfterSec: 1 });
+
+/**
+ * Bounds the memory in bodies. Bytes count as they come, never as a sender announces them. An owner must leave as
+ * much free as it holds, so that neither its large bodies nor its many slow ones shut out another's.
+ */
 export class InflightBudget {
   readonly #limits: () => Limits;
-  #bytes = 0;
+  readonly #total: Usage = { bodies: 0, bytes: 0 };
+  readonly #byOwner = new Map<Owner, Usage>();
 
   constructor(limits: () => Limits, registry: Registry) {
     this.#limits = limits;
@@ -13,7 +41,7 @@ export class InflightBudget {
       name: 'metricmeta_inflight_bytes',
       help: 'Bytes of request bodies that are being received.',
       registers: [registry],
-      collect: () => gauge.set(this.#bytes),
+      collect: () => gauge.set(this.#total.bytes),
     });
   }
 
@@ -25,20 +53,35 @@ export class InflightBudget {
     }
   }
 
-  /** Takes room for `bytes` more of a body that has `heldBytes` already, or throws 413 or 429. */
-  take(bytes: number, heldBytes: number): void {
-    this.checkSize(heldBytes + bytes);
-    const budget = this.#limits().max_inflight_bytes;
-    // A large body must leave as much free as it holds, so that a few of them cannot shut out many small ones.
-    const spare = this.#bytes === heldBytes ? 0 : heldBytes;
-    if (this.#bytes + bytes + spare > budget) {
-      const message = `too many bodies are arriving at once (limits.max_inflight_bytes is ${budget})`;
-      throw new RequestError(429, message, { reason: 'inflight', retryAfterSec: 1 });
-    }
-    this.#bytes += bytes;
-  }
+  /** Throws 429. */
+  claim(owner: Owner): Claim {
+    const total = this.#total;
+    const own = this.#byOwner.get(owner) ?? { bodies: 0, bytes: 0 };
+    if (total.bodies + own.bodies >= MAX_BODIES) throw busy(`at most ${MAX_BODIES}, and half of that for one sender`);
+    this.#byOwner.set(owner, own);
+    total.bodies++;
+    own.bodies++;
 
-  give(bytes: number): void {
-    this.#bytes -= bytes;
+    let heldBytes = 0;
+    const resize = (bytes: number): void => {
+      total.bytes += bytes - heldBytes;
+      own.bytes += bytes - heldBytes;
+      heldBytes = bytes;
+    };
+    return {
+      resize,
+      take: (bytes) => {
+        this.checkSize(heldBytes + bytes);
+        const budget = this.#limits().max_inflight_bytes;
+        const spare = total.bytes === heldBytes ? 0 : own.bytes;
+        if (total.bytes + bytes + spare > budget) throw busy(`limits.max_inflight_bytes is ${budget}`);
+        resize(heldBytes + bytes);
+      },
+      release: () => {
+        resize(0);
+        total.bodies--;
+        if (--own.bodies === 0) this.#byOwner.delete(owner);
+      },
+    };
   }
 }

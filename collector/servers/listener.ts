@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { AddressInfo, Server } from 'node:net';
+import type { Logger } from 'pino';
 import type { Address } from '../../contract/values.ts';
 
 /** One port's server. */
@@ -10,7 +11,7 @@ export interface Listener {
 }
 
 /** Returns the address in use, as `host:port`. */
-export async function listen({ server }: Listener, key: string, address: Address): Promise<string> {
+export async function listen({ server }: Listener, key: string, address: Address, logger: Logger): Promise<string> {
   try {
     await once(server.listen(address), 'listening');
   } catch (error) {
@@ -18,6 +19,8 @@ export async function listen({ server }: Listener, key: string, address: Address
     const cause = code === 'EADDRINUSE' ? 'another program is listening there' : message;
     throw new Error(`cannot listen on ${address.host}:${address.port} (listen.${key}): ${cause}`, { cause: error });
   }
+  // Such as running out of descriptors, which costs one connection and must not end the process.
+  server.on('error', ({ message }) => logger.error({ port: key, cause: message }, 'could not accept a connection'));
   const { family, address: host, port } = server.address() as AddressInfo;
   return family === 'IPv6' ? `[${host}]:${port}` : `${host}:${port}`;
 }

@@ -29,7 +29,7 @@ export class Connection {
     this.#calls = calls;
     this.#gateway = gateway;
     this.#address = addressOf(socket);
-    this.#frames = new Frames(gateway.inflight);
+    this.#frames = new Frames(gateway.inflight, this.#address);
     socket.on('data', (chunk: Buffer) => this.#onData(chunk));
     socket.on('drain', () => socket.resume());
     for (const event of ['end', 'close']) socket.on(event, () => this.#onHangUp());

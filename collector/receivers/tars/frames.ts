@@ -1,7 +1,7 @@
 import { ByteWriter } from '../../wire/byte-writer.ts';
 import { bytesOf } from '../../wire/bytes.ts';
 import { malformed, tooLarge } from '../../wire/request-error.ts';
-import type { InflightBudget } from '../inflight.ts';
+import type { Claim, InflightBudget } from '../inflight.ts';
 import { LENGTH_BYTES } from './encoding.ts';
 
 /** The protocol's own limit. It also tells another protocol's first bytes from a length. */
@@ -10,11 +10,14 @@ const MAX_FRAME_BYTES = 10 * 1024 * 1024;
 /** Cuts a connection's bytes into frames. One that spans chunks is held, within the in-flight budget. */
 export class Frames {
   readonly #inflight: InflightBudget;
+  readonly #address: string;
   /** The start of the frame that is not whole yet. */
   #held: ByteWriter | undefined;
+  #claim: Claim | undefined;
   #takenBytes = 0;
 
-  constructor(inflight: InflightBudget) {
+  constructor(inflight: InflightBudget, address: string) {
+    this.#address = address;
     this.#inflight = inflight;
   }
 
@@ -42,7 +45,8 @@ export class Frames {
   /** Gives up the unfinished frame, and returns what had come of it. */
   release(): Buffer {
     const start = this.#held?.written ?? Buffer.alloc(0);
-    this.#inflight.give(this.#takenBytes);
+    this.#claim?.release();
+    this.#claim = undefined;
     this.#takenBytes = 0;
     this.#held = undefined;
     return start;
@@ -63,7 +67,7 @@ export class Frames {
 
   #charge(): void {
     if (this.#held === undefined) return;
-    this.#inflight.take(this.#held.length - this.#takenBytes, this.#takenBytes);
+    (this.#claim ??= this.#inflight.claim(this.#address)).take(this.#held.length - this.#takenBytes);
     this.#takenBytes = this.#held.length;
   }
 }
