@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { ByteWriter } from '../wire/byte-writer.ts';
-import { commonPrefix, copyBytes, holds, isAscii, type Bytes } from '../wire/bytes.ts';
+import { commonPrefix, copyBytes, holds, isAscii, spells, type Bytes } from '../wire/bytes.ts';
 import { NONE, PART_SUFFIXES } from './batch.ts';
 import { IdColumn, type Columns } from './columns.ts';
 import {
@@ -12,13 +12,13 @@ import {
   SHORT_NAME_HEAD_BYTES,
 } from './label-encoding.ts';
 import {
-  isLegacyName,
   LABEL_NAMES,
   METRIC_NAMES,
   normalise,
-  normaliseAscii,
+  spellAscii,
   toLegacyName,
   type NameRules,
+  type Spelling,
 } from './naming.ts';
 import { Rejection } from './rejection.ts';
 
@@ -28,12 +28,6 @@ export interface DictionaryRules {
   /** The request's token, which must not become a label value under any name. */
   token: string;
 }
-
-/**
- * `normalise` applies the naming rules. `escape` applies only their second half, which makes a name safe for any
- * backend. `verbatim` is for protocols whose names pass unchanged.
- */
-export type Spelling = 'normalise' | 'escape' | 'verbatim';
 
 /** Labels in which bk-collector's senders carry their tokens. */
 const TOKEN_LABELS = ['bk_data_token', 'bk.data.token', 'tps_tenant_id', 'tps.tenant.id'];
@@ -138,17 +132,10 @@ export class Dictionary {
   metricNamesFromBytes(source: Bytes, start: number, end: number, parts: number, spelling: Spelling): number {
     if (end - start > this.#rules.maxTextBytes) return Rejection.TooLong;
     // A request may hold a thousand names and little else, so the usual one is written straight to its place.
-    if (parts === 1 && spelling === 'normalise' && end - start <= MAX_SHORT_NAME_BYTES) {
+    if (parts === 1 && end - start <= MAX_SHORT_NAME_BYTES) {
       const text = this.#text;
       text.ensure(SHORT_NAME_HEAD_BYTES + MAX_SHORT_NAME_BYTES);
-      const length = normaliseAscii(
-        source.bytes,
-        start,
-        end,
-        METRIC_NAMES,
-        text.bytes,
-        text.length + SHORT_NAME_HEAD_BYTES,
-      );
+      const length = spellAscii(source, start, end, METRIC_NAMES, spelling, text, text.length + SHORT_NAME_HEAD_BYTES);
       if (length > 0) {
         closeShortName(text, length);
         return this.#close();
@@ -182,14 +169,10 @@ export class Dictionary {
   #spellAscii(source: Bytes, start: number, end: number, rules: NameRules, spelling: Spelling): boolean {
     const name = this.#name;
     name.length = 0;
-    if (spelling === 'normalise') {
-      name.ensure(end - start);
-      const length = normaliseAscii(source.bytes, start, end, rules, name.bytes, 0);
-      name.length = Math.max(length, 0);
-      return length >= 0;
-    }
-    name.append(source, start, end);
-    return spelling === 'verbatim' ? isAscii(source, start, end) : isLegacyName(source, start, end, rules);
+    name.ensure(end - start);
+    const length = spellAscii(source, start, end, rules, spelling, name, 0);
+    name.length = Math.max(length, 0);
+    return length >= 0;
   }
 
   #spell(name: string, suffix: string, rules: NameRules, spelling: Spelling): string {
@@ -224,8 +207,7 @@ export class Dictionary {
 
   isNamedAny(label: number, names: readonly string[]): boolean {
     const { nameStart, nameEnd } = this.#left.locate(this.#text.bytes, this.#starts.items[label]!);
-    for (const name of names)
-      if (nameEnd - nameStart === name.length && holds(this.#text, nameStart, name)) return true;
+    for (const name of names) if (spells(this.#text, nameStart, nameEnd, name)) return true;
     return false;
   }
 

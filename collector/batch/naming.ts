@@ -1,5 +1,11 @@
 /** How a sender's names become metric and label names. */
-import type { Bytes } from '../wire/bytes.ts';
+import { copyBytes, isAscii, type Bytes } from '../wire/bytes.ts';
+
+/**
+ * `normalise` applies the naming rules. `escape` applies only their second half, which makes a name safe for any
+ * backend. `verbatim` is for protocols whose names pass unchanged.
+ */
+export type Spelling = 'normalise' | 'escape' | 'verbatim';
 
 export interface NameRules {
   /** Matches each run of characters that a name may not hold. */
@@ -70,9 +76,25 @@ export function normaliseAscii(
 }
 
 /** Whether `toLegacyName` would leave a name as it is. */
-export function isLegacyName({ bytes }: Bytes, start: number, end: number, { kept }: NameRules): boolean {
+function isLegacyName({ bytes }: Bytes, start: number, end: number, { kept }: NameRules): boolean {
   for (let at = start; at < end; at++) if (kept[bytes[at]!] === 0) return false;
   return start === end || !isDigit(bytes[start]!);
+}
+
+/** Like `normaliseAscii`, for any spelling. */
+export function spellAscii(
+  source: Bytes,
+  start: number,
+  end: number,
+  rules: NameRules,
+  spelling: Spelling,
+  target: Bytes,
+  at: number,
+): number {
+  if (spelling === 'normalise') return normaliseAscii(source.bytes, start, end, rules, target.bytes, at);
+  if (spelling === 'verbatim' ? !isAscii(source, start, end) : !isLegacyName(source, start, end, rules)) return -1;
+  copyBytes(source, start, end, target, at);
+  return end - start;
 }
 
 /** A bucket bound or quantile: the shortest decimal that reads back the same, never with an exponent. */

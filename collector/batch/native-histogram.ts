@@ -6,7 +6,7 @@ import { STALE_HIGH, STALE_LOW } from './batch.ts';
 
 const HistogramTag = tagsOf(REMOTE_WRITE, 'Histogram');
 const SpanTag = tagsOf(REMOTE_WRITE, 'BucketSpan');
-const RESET_HINT_GAUGE = 3;
+export const RESET_HINT_GAUGE = 3;
 /** A span costs about as much as this many empty buckets. */
 const MAX_GAP_IN_SPAN = 2;
 

@@ -45,6 +45,8 @@ export class Ingest {
   readonly events: EventIngest;
   /** Set by the roll-ups. Given a DataID's Batch, says which of its points backends must not get, if any. */
   withholding: (dataid: number, batch: Batch) => ((point: number) => boolean) | undefined = () => undefined;
+  /** Set by the roll-ups. Whether backends get running totals in place of this tenant's deltas. */
+  totalsDeltas = (tenant: Tenant): boolean => tenant.settings.deltas === 'cumulative';
   readonly #dependencies: IngestDependencies;
   readonly #received: Counter;
   readonly #accepted: Counter;
@@ -139,7 +141,7 @@ export class Ingest {
     tenant.rate?.take(batch.samples);
     this.#countAccepted(dataid, batch.samples);
     const observer = metadata.observerFor(dataid);
-    if (observer !== undefined) observe(batch, dataid, observer, tenant.settings.deltas === 'cumulative');
+    if (observer !== undefined) observe(batch, dataid, observer, this.totalsDeltas(tenant));
     onKept?.(batch);
     return { samples: batch.samples, rejected: [...builder.rejected.values()] };
   }

@@ -2,7 +2,6 @@ import { nameLabelOf, NONE, type Batch } from '../batch/batch.ts';
 import { LabelSpans } from '../batch/label-encoding.ts';
 import { temporalityOf, totalled, type PackedMeaning } from '../batch/meaning.ts';
 import { metricOf, scopeOfSet } from '../batch/read.ts';
-import { NATIVE_SHAPE } from '../batch/shapes.ts';
 import type { Entry } from '../metadata/entry.ts';
 import type { Observer } from '../metadata/observer.ts';
 import { avalanche, Hash } from '../wire/hash.ts';
@@ -60,7 +59,7 @@ export function observe(batch: Batch, dataid: number, observer: Observer, totals
     shape = pointShape[point]!;
     // An entry describes what backends get, which may be a running total in place of the deltas.
     const sent = batch.familyMeaning[family]!;
-    const meaning = totalsDeltas && shape !== NATIVE_SHAPE ? totalled(sent) : sent;
+    const meaning = totalsDeltas ? totalled(sent) : sent;
     const temporality = temporalityOf(meaning);
     if (temporality === 'unknown') observer.skip('unknown_semantics', 1);
     if (temporality === 'unknown' || temporality === 'unstated') continue;

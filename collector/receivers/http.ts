@@ -63,8 +63,9 @@ export class Push {
   }
 }
 
-function refuseInText({ statusCode, message }: RequestError): Answer {
-  return { status: statusCode, headers: { 'content-type': 'text/plain; charset=utf-8' }, body: `${message}\n` };
+export function inText(status: number, message: string, headers: OutgoingHttpHeaders = {}): Answer {
+  const type = { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' };
+  return { status, headers: { ...headers, ...type }, body: `${message}\n` };
 }
 
 async function answer(route: PushRoute, request: IncomingMessage, gateway: Gateway): Promise<Answer> {
@@ -74,8 +75,8 @@ async function answer(route: PushRoute, request: IncomingMessage, gateway: Gatew
     return await route.receive(push);
   } catch (caught) {
     const error = gateway.requests.refusalFor(route.protocol, caught);
-    const refusal = route.refuse?.(error, push) ?? refuseInText(error);
-    const headers: OutgoingHttpHeaders = { ...refusal.headers, 'x-content-type-options': 'nosniff' };
+    const refusal = route.refuse?.(error, push) ?? inText(error.statusCode, error.message);
+    const headers: OutgoingHttpHeaders = { ...refusal.headers };
     if (error.retryAfterSec !== undefined) headers['retry-after'] = String(error.retryAfterSec);
     if (error.statusCode === 401) headers['www-authenticate'] = 'Bearer';
     if (error.statusCode === 408) headers.connection = 'close';

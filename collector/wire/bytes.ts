@@ -72,3 +72,8 @@ export function holds({ bytes }: Bytes, start: number, ascii: string): boolean {
   for (let i = 0; i < ascii.length; i++) if (bytes[start + i] !== ascii.charCodeAt(i)) return false;
   return true;
 }
+
+/** Whether a run of bytes is exactly this ASCII text. */
+export function spells(source: Bytes, start: number, end: number, ascii: string): boolean {
+  return end - start === ascii.length && holds(source, start, ascii);
+}

@@ -1,4 +1,4 @@
-import type { Bytes } from '../../wire/bytes.ts';
+import { spells, type Bytes } from '../../wire/bytes.ts';
 import type { ProtoReader } from '../../wire/proto-reader.ts';
 import { REMOTE_WRITE } from '../../wire/remote-write.ts';
 import { tagsOf } from '../../wire/schema.ts';
@@ -29,13 +29,6 @@ export class LabelPair {
     }
     return this;
   }
-}
-
-/** Whether a run of bytes is exactly this ASCII text. */
-export function spells({ bytes }: Bytes, start: number, end: number, ascii: string): boolean {
-  if (end - start !== ascii.length) return false;
-  for (let i = 0; i < ascii.length; i++) if (bytes[start + i] !== ascii.charCodeAt(i)) return false;
-  return true;
 }
 
 export function isNameKey(source: Bytes, start: number, end: number): boolean {

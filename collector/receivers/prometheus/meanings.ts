@@ -2,9 +2,8 @@
 import { Part } from '../../batch/batch.ts';
 import { additive, GAUGE, meaningOfPart, packMeaning, SUMMARY, unpackMeaning } from '../../batch/meaning.ts';
 import type { PackedMeaning } from '../../batch/meaning.ts';
-import type { Bytes } from '../../wire/bytes.ts';
+import { spells, type Bytes } from '../../wire/bytes.ts';
 import type { METRIC_TYPES } from '../../wire/remote-write.ts';
-import { spells } from './label-pair.ts';
 
 export type MetricType = (typeof METRIC_TYPES)[number];
 

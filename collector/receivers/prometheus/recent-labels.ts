@@ -1,4 +1,4 @@
-import type { Bytes } from '../../wire/bytes.ts';
+import { areEqual, type Bytes } from '../../wire/bytes.ts';
 import { MISS } from '../../wire/span-cache.ts';
 
 const PLACES = 64;
@@ -47,14 +47,8 @@ export class RecentLabels {
     this.#places[place] = slot;
   }
 
-  #isAt({ view }: Bytes, slot: number, start: number, end: number): boolean {
-    const from = this.#slots[slot + Field.Start]!;
+  #isAt(source: Bytes, slot: number, start: number, end: number): boolean {
     const length = this.#slots[slot + Field.Length]!;
-    if (length < 4 || length > end - start) return false;
-    // From the end, where values differ.
-    for (let at = length - 4; at > 0; at -= 4) {
-      if (view.getInt32(from + at, true) !== view.getInt32(start + at, true)) return false;
-    }
-    return view.getInt32(from, true) === view.getInt32(start, true);
+    return length > 0 && length <= end - start && areEqual(source, this.#slots[slot + Field.Start]!, start, length);
   }
 }

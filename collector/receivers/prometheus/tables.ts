@@ -1,6 +1,6 @@
 /** Tables that number the distinct keys of one request, from 0. Unlike a `SpanCache`, they forget nothing. */
 import { IdColumn } from '../../batch/columns.ts';
-import { commonPrefix, type Bytes } from '../../wire/bytes.ts';
+import { areEqual, type Bytes } from '../../wire/bytes.ts';
 import { avalanche, Hash } from '../../wire/hash.ts';
 
 export const NO_ENTRY = -1;
@@ -145,6 +145,6 @@ export class SpanTable {
   #holds(source: Bytes, at: number, start: number, end: number): boolean {
     const spans = this.#spans.items;
     const length = end - start;
-    return spans[at + 1] === length && commonPrefix(source, spans[at]!, start, length) === length;
+    return spans[at + 1] === length && areEqual(source, spans[at]!, start, length);
   }
 }

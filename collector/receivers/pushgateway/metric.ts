@@ -2,9 +2,8 @@ import { NONE } from '../../batch/batch.ts';
 import { namesOf, type BatchBuilder } from '../../batch/builder.ts';
 import { packMeaning, SUMMARY, unpackMeaning, type PackedMeaning } from '../../batch/meaning.ts';
 import { explain } from '../../batch/rejection.ts';
-import type { Bytes } from '../../wire/bytes.ts';
+import { spells, type Bytes } from '../../wire/bytes.ts';
 import { malformed } from '../../wire/request-error.ts';
-import { spells } from '../prometheus/label-pair.ts';
 import { countsObservations, HISTOGRAM, meaningOfSeries, SUFFIXES } from '../prometheus/meanings.ts';
 import type { MetricType, Suffix } from '../prometheus/meanings.ts';
 

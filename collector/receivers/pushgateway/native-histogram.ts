@@ -1,3 +1,4 @@
+import { RESET_HINT_GAUGE } from '../../batch/native-histogram.ts';
 import { ProtoReader } from '../../wire/proto-reader.ts';
 import { ProtoWriter } from '../../wire/proto-writer.ts';
 import { REMOTE_WRITE } from '../../wire/remote-write.ts';
@@ -7,7 +8,6 @@ import { EXPOSITION } from './schema.ts';
 
 const From = tagsOf(EXPOSITION, 'Histogram');
 const To = tagsOf(REMOTE_WRITE, 'Histogram');
-const RESET_HINT_GAUGE = 3;
 
 /** Fields that both messages write alike, under other numbers. */
 const RENUMBERED = new Map([

@@ -1,8 +1,7 @@
 import { NONE } from '../../batch/batch.ts';
-import { bytesOf, isAscii } from '../../wire/bytes.ts';
+import { bytesOf, isAscii, spells } from '../../wire/bytes.ts';
 import { METRIC_TYPES } from '../../wire/remote-write.ts';
 import { malformed, quote } from '../../wire/request-error.ts';
-import { spells } from '../prometheus/label-pair.ts';
 import { suffixOf, type MetricType, type Suffix } from '../prometheus/meanings.ts';
 import { NO_ENTRY, SpanTable } from '../prometheus/tables.ts';
 import { Metric } from './metric.ts';

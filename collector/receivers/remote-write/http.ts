@@ -3,7 +3,7 @@ import { Part, type Batch } from '../../batch/batch.ts';
 import { WRITE_V1_TYPE, WRITE_V2_TYPE, WrittenHeader } from '../../wire/remote-write.ts';
 import { quote, RequestError } from '../../wire/request-error.ts';
 import type { Gateway } from '../gateway.ts';
-import type { Answer, Push, PushRoute } from '../http.ts';
+import { inText, type Answer, type Push, type PushRoute } from '../http.ts';
 import { contentTypeParameter } from '../prometheus/content-type.ts';
 import { explainPartial } from '../prometheus/partial.ts';
 import { WriteScanner } from './scanner.ts';
@@ -61,9 +61,4 @@ export function remoteWriteRoute({ tenants, ingest }: Gateway): PushRoute {
   }
 
   return { protocol: 'remote_write', methods: ['POST'], urls: ['/api/v1/write', '/prometheus/write'], receive };
-}
-
-function inText(status: number, message: string, headers: OutgoingHttpHeaders): Answer {
-  const type = { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' };
-  return { status, headers: { ...headers, ...type }, body: `${message}\n` };
 }
