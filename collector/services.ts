@@ -19,6 +19,7 @@ import { InflightBudget } from './receivers/inflight.ts';
 import { RequestLog } from './receivers/request-log.ts';
 import { Spool } from './spool/spool.ts';
 import { Alarms } from './stream/alarms/alarms.ts';
+import { reasonOff } from './stream/availability.ts';
 import { Stream } from './stream/stream.ts';
 import type { Tenants } from './tenants/tenants.ts';
 import { RequestError } from './wire/request-error.ts';
@@ -73,6 +74,7 @@ export class Services {
         ingest.inject(dataid, () => addExported(ingest.builder, series), { isObserved: isNew }),
     }));
     ingest.withholding = (dataid, batch) => stream.withholding(dataid, batch);
+    ingest.totalsDeltas = ({ settings }) => settings.deltas === 'cumulative' && reasonOff(this.#config) === undefined;
     ingest.events.isWanted = (dataid, source) => stream.reads(dataid, source);
     this.#alarms = new Alarms({ config, rows: stream, logger, registry });
     this.readRoutes = [...catalogRoutes(catalog), ...rollupRoutes(stream), ...alarmRoutes(this.#alarms)];

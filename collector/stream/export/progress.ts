@@ -12,8 +12,9 @@ import type { Round } from '../l2/round.ts';
 import type { Rule } from '../rules/rule.ts';
 import { shardOf, type SeriesKey } from '../rules/series.ts';
 import type { Seat } from '../store/partitions.ts';
-import { keysOf, storedRules } from '../store/queries.ts';
+import { storedRules } from '../store/queries.ts';
 import { readRows } from '../store/rows.ts';
+import { keysOf } from '../store/scan.ts';
 import { keyOf, ofRule, piecesOf, type ExportRow } from '../store/schema.ts';
 import { lettersOf, minuteSeries, seriesTargetsOf, totalSeries } from './letters.ts';
 
@@ -83,7 +84,7 @@ async function exportMinutes(round: Round, rule: Rule, due: ExportRow[], closedM
   const toMs = Math.min(closedMs, fromMs + MINUTES_PER_STEP * STEP_MS.minute);
   const ids = due.map(({ series }) => series);
   const keys = await keysOf(round.db, rule, ids);
-  const stored = await readRows(round.db, keyOf(rule), { step: 'minute', fromMs, toMs, series: ids });
+  const stored = await readRows(round.db, keyOf(rule), { step: 'minute', fromMs, toMs }, ids);
   const bySeries = Map.groupBy(stored, ({ series }) => series);
   const series = due.flatMap((row) => {
     const rows = (bySeries.get(row.series) ?? []).map(({ timeMs, state }): Row => [timeMs, state]);

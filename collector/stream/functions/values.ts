@@ -105,7 +105,7 @@ function interpolatedPercentile(state: State, percent: number): number {
   return NaN;
 }
 
-function scalarOf(kind: Kind, value: string, state: State, spanMs: number): number {
+export function scalarOf(kind: Kind, value: string, state: State, spanMs: number): number {
   if (Object.hasOwn(SCALARS, value)) return SCALARS[value]!(state, spanMs);
   return (kind === 'distribution' ? interpolatedPercentile : rankedPercentile)(state, Number(value.slice(1)));
 }

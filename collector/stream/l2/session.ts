@@ -28,7 +28,7 @@ export class Session {
 
     const changed = [...new Set(increments.map(([series]) => series))];
     for (const series of piecesOf(changed.filter((id) => !rows.has(id)))) {
-      const stored = await readRows(round.db, key, { step, fromMs: timeMs, toMs: timeMs, series });
+      const stored = await readRows(round.db, key, { step, fromMs: timeMs, toMs: timeMs }, series);
       for (const row of stored) rows.set(row.series, row.state);
       for (const id of series) if (!rows.has(id)) rows.set(id, new State());
       await yieldToOthers();

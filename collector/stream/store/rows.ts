@@ -1,9 +1,9 @@
-import { sql } from 'kysely';
+import { sql, type SelectQueryBuilder } from 'kysely';
 import { STEP_MS, type Step } from '../../../contract/rollup-answers.ts';
-import { isAmong } from '../../db/bulk.ts';
+import { isAmong, isSqlite } from '../../db/bulk.ts';
 import { ByteWriter } from '../../wire/byte-writer.ts';
 import { readState, writeState, type State } from '../functions/state.ts';
-import { isSqlite, ofRule, piecesOf, type Db, type RuleKey, type Write } from './schema.ts';
+import { ofRule, piecesOf, type Db, type RuleKey, type Tables, type Write } from './schema.ts';
 
 /** Stored in every row's key. */
 const ROWS_PER_PERIOD = 15;
@@ -16,7 +16,6 @@ export interface RowRange {
   /** Rows' starts; both count. */
   fromMs: number;
   toMs: number;
-  series: number[];
 }
 
 export interface StoredRow {
@@ -25,21 +24,54 @@ export interface StoredRow {
   state: State;
 }
 
-/** In no order. */
-export async function readRows(db: Db, key: RuleKey, { step, fromMs, toMs, series }: RowRange): Promise<StoredRow[]> {
-  const first = periodOf(step, fromMs);
-  const periods = Array.from({ length: periodOf(step, toMs) - first + 1 }, (_, index) => first + index);
-  const rows = await db
+type Selected = Pick<Tables['rollup_rows'], 'series' | 'time_ms' | 'state'>;
+
+function rowsIn(
+  db: Db,
+  key: RuleKey,
+  { step, fromMs, toMs }: RowRange,
+): SelectQueryBuilder<Tables, 'rollup_rows', Selected> {
+  return db
     .selectFrom('rollup_rows')
     .select(['series', 'time_ms', 'state'])
     .where(ofRule(key))
     .where('step', '=', minutesOf(step))
-    .where(isAmong(db, 'period', periods))
-    .where(isAmong(db, 'series', series))
     .where('time_ms', '>=', fromMs)
-    .where('time_ms', '<=', toMs)
-    .execute();
-  return rows.map((row) => ({ series: row.series, timeMs: row.time_ms, state: readState(row.state) }));
+    .where('time_ms', '<=', toMs);
+}
+
+const decode = ({ series, time_ms, state }: Selected): StoredRow => ({
+  series,
+  timeMs: time_ms,
+  state: readState(state),
+});
+
+/** The rows of some series, in no order. */
+export async function readRows(db: Db, key: RuleKey, range: RowRange, series: number[]): Promise<StoredRow[]> {
+  const first = periodOf(range.step, range.fromMs);
+  const periods = Array.from({ length: periodOf(range.step, range.toMs) - first + 1 }, (_, index) => first + index);
+  const query = rowsIn(db, key, range)
+    .where(isAmong(db, 'period', periods))
+    .where(isAmong(db, 'series', series));
+  return (await query.execute()).map(decode);
+}
+
+/** The next rows of any series, in the order in which they are stored. */
+export async function pageOfRows(
+  db: Db,
+  key: RuleKey,
+  range: RowRange,
+  after: StoredRow | undefined,
+  size: number,
+): Promise<StoredRow[]> {
+  const { series = -1, timeMs = range.fromMs } = after ?? {};
+  const query = rowsIn(db, key, range)
+    .where(sql<boolean>`(period, series, time_ms) > (${periodOf(range.step, timeMs)}, ${series}, ${timeMs})`)
+    .where('period', '<=', periodOf(range.step, range.toMs))
+    .orderBy('period')
+    .orderBy('series')
+    .orderBy('time_ms');
+  return (await query.limit(size).execute()).map(decode);
 }
 
 const out = new ByteWriter();

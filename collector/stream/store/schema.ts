@@ -1,6 +1,9 @@
-import { sql, SqliteIntrospector, type Kysely, type RawBuilder, type SqlBool } from 'kysely';
+import { sql, type Kysely, type RawBuilder, type SqlBool } from 'kysely';
+import { isSqlite } from '../../db/bulk.ts';
 import type { Migration, Schema } from '../../db/migrations.ts';
 import type { Rule } from '../rules/rule.ts';
+
+export { isSqlite };
 
 /** One revision of a rule. `rule` is the revision as a number. */
 export interface RuleKey {
@@ -67,8 +70,6 @@ export type Db = Kysely<Tables>;
 
 /** One statement of a round, prepared before its transaction begins. */
 export type Write = (db: Db) => Promise<unknown>;
-
-export const isSqlite = <Any>(db: Kysely<Any>): boolean => db.introspection instanceof SqliteIntrospector;
 
 const createTables: Migration = async (db, { sortedText, bytes }) => {
   const inKeyOrder = sql.raw(isSqlite(db) ? 'without rowid' : '');

@@ -197,6 +197,17 @@ describe.each([sqlite, postgres])('the chain on $engine', ({ create }) => {
     assert.deepEqual(await rig.values('r'), [60_000]);
   });
 
+  it('reads many series page by page, with or without labels', async () => {
+    const rig = await rigOf({ rollups: [rule('r', { by: ['pod', 'service_name'], downsample: false })] });
+    const points = Array.from({ length: 18 }, (_, minute) => pods(600, minute, T + minute * MINUTE)).flat();
+    await rig.feed([delta('hits', points)]);
+    await rig.feed(hits(1000), { service: 'mail' });
+    const minutes = Array.from({ length: 18 }, (_, minute) => minute);
+    assert.deepEqual(await rig.values('r', { labels: { service_name: 'cart' } }), Array(600).fill(minutes).flat());
+    assert.equal(total(await rig.values('r')), 600 * total(minutes) + 1000);
+    assert.deepEqual(await rig.values('r', { labels: { pod: '7' }, from: T + 16 * MINUTE }), [16, 17]);
+  });
+
   it("keeps senders' text as it is, in labels and in paged records", async () => {
     const rig = await rigOf({ rollups: [rule('r', { source: 'logs', function: 'records', by: ['who'] })] });
     const names = ["a'\0%", 'a_"\\!', '订单😀', 'A_"\\!'];
@@ -296,7 +307,7 @@ describe('owners of several partitions', () => {
       logs,
       rigs: [a, b],
     } = await group(2);
-    await a.accept([delta('hits', pods(6000, 1))]);
+    await a.accept([delta('hits', pods(3000, 1))]);
     logs.failsAfter = 4;
     await assert.rejects(a.shuffle(), /has gone/);
     logs.failsAfter = Infinity;
@@ -305,7 +316,7 @@ describe('owners of several partitions', () => {
     await b.feed([delta('hits', pods(10, 300))]);
     await logs.claimAll(b);
     await b.round();
-    assert.equal(total(await a.values('r')), 6000 + 200 + 3000);
+    assert.equal(total(await a.values('r')), 3000 + 200 + 3000);
     const totals = (await b.letters()).flatMap(({ series }) => series).filter(({ labels }) => labels.pod === '7');
     assert.deepEqual(
       totals.flatMap(({ points }) => points.map(([, , value]) => value)),
