@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
+import { closeSync, createReadStream, openSync } from 'node:fs';
 import { DatabaseSync } from 'node:sqlite';
 import { pipeline } from 'node:stream/promises';
 
+/** Counters in a file's header rise even when nothing changes. */
+const HEADER_BYTES = 100;
 const PAGE_ROWS = 5000;
 const PAGE_CHARACTERS = 4 * 1024 * 1024;
 
@@ -31,8 +33,11 @@ export class Snapshot {
   /** The same for as long as the contents are. */
   readonly digest: string;
   readonly #database: DatabaseSync;
+  /** Stays open, since closing any descriptor of a file drops the process's locks on it. */
+  readonly #descriptor: number;
 
-  private constructor(database: DatabaseSync, digest: string) {
+  private constructor(database: DatabaseSync, descriptor: number, digest: string) {
+    this.#descriptor = descriptor;
     this.#database = database;
     this.digest = digest;
     this.tables = database
@@ -44,11 +49,11 @@ export class Snapshot {
   }
 
   static async open(file: string): Promise<Snapshot> {
-    // Closing any descriptor of a file drops the process's locks on it, so it is hashed between two openings.
-    openAlone(file).close();
+    const database = openAlone(file);
+    const descriptor = openSync(file, 'r');
     const hash = createHash('sha256');
-    await pipeline(createReadStream(file), hash);
-    return new Snapshot(openAlone(file), hash.digest('hex'));
+    await pipeline(createReadStream('', { fd: descriptor, start: HEADER_BYTES, autoClose: false }), hash);
+    return new Snapshot(database, descriptor, hash.digest('hex'));
   }
 
   count(table: string): number {
@@ -73,5 +78,6 @@ export class Snapshot {
 
   close(): void {
     this.#database.close();
+    closeSync(this.#descriptor);
   }
 }
