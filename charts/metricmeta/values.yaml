@@ -40,8 +40,22 @@ collector:
   secrets: []
   store:
     # A Secret that holds a postgres:// URL. Several collectors need one for the catalog.
+    # Its keys are files in /etc/metricmeta/store/, so the URL can name a CA or a client certificate there.
     secretName: ''
     key: url
+  # Several collectors need Kafka, and the store, for roll-ups. Its other keys go under `config.kafka`.
+  kafka:
+    brokers: []
+    tls:
+      enabled: false
+      # A Secret with the key ca.crt, if the system does not trust the brokers. Implies `enabled`.
+      caSecretName: ''
+      # A kubernetes.io/tls Secret to show to the brokers. Implies `enabled`.
+      clientSecretName: ''
+    sasl:
+      # A Secret with the keys username and password.
+      secretName: ''
+      mechanism: SCRAM-SHA-512
   tls:
     # A kubernetes.io/tls Secret, for the http, grpc and tars ports.
     secretName: ''

@@ -12,6 +12,15 @@
 {{- if and (gt (len $backends) 1) (ne (compact $names | uniq | len) (len $backends)) }}
 {{- fail "each backend in collector.config.remote_write needs a name of its own; one that had none keeps its backlog as `default`" }}
 {{- end }}
+{{- $kafka := $collector.kafka }}
+{{- $ownKafka := ($collector.config | default dict).kafka | default dict }}
+{{- $ownStore := ($collector.config | default dict).store | default dict }}
+{{- $kafkaTls := or $kafka.tls.enabled $kafka.tls.caSecretName $kafka.tls.clientSecretName }}
+{{- $usesKafka := or $kafka.brokers $kafkaTls $kafka.sasl.secretName $ownKafka }}
+{{- if and $usesKafka (not (or $kafka.brokers $ownKafka.brokers)) }}{{ fail "Kafka's settings need collector.kafka.brokers" }}{{ end }}
+{{- if and $usesKafka (not (or $collector.store.secretName $ownStore.url $ownStore.url_file)) }}
+{{- fail "Kafka needs a PostgreSQL store; set collector.store.secretName" }}
+{{- end }}
 {{- $host := include "metricmeta.anyHost" . -}}
 apiVersion: v1
 kind: ConfigMap
@@ -37,6 +46,25 @@ data:
       {{- if $collector.store.secretName }}
       url_file: /etc/metricmeta/store/{{ $collector.store.key }}
       {{- end }}
+    {{- if $usesKafka }}
+    kafka:
+      brokers: {{ $kafka.brokers | default $ownKafka.brokers | toJson }}
+      {{- if $kafkaTls }}
+      {{- $files := dict }}
+      {{- if $kafka.tls.caSecretName }}{{ $_ := set $files "ca_file" "/etc/metricmeta/kafka-ca/ca.crt" }}{{ end }}
+      {{- if $kafka.tls.clientSecretName }}
+      {{- $_ := set $files "cert_file" "/etc/metricmeta/kafka-client/tls.crt" }}
+      {{- $_ := set $files "key_file" "/etc/metricmeta/kafka-client/tls.key" }}
+      {{- end }}
+      tls: {{ toJson $files }}
+      {{- end }}
+      {{- if $kafka.sasl.secretName }}
+      sasl:
+        mechanism: {{ $kafka.sasl.mechanism }}
+        username_file: /etc/metricmeta/kafka-sasl/username
+        password_file: /etc/metricmeta/kafka-sasl/password
+      {{- end }}
+    {{- end }}
     {{- if $collector.tls.secretName }}
     tls:
       cert_file: /etc/metricmeta/tls/tls.crt

@@ -6,9 +6,12 @@
 {{- with $collector.store.secretName }}{{ $_ := set $secrets "store" . }}{{ end }}
 {{- with $collector.tls.secretName }}{{ $_ := set $secrets "tls" . }}{{ end }}
 {{- with $collector.tls.clientCaSecretName }}{{ $_ := set $secrets "client-ca" . }}{{ end }}
+{{- with $collector.kafka.tls.caSecretName }}{{ $_ := set $secrets "kafka-ca" . }}{{ end }}
+{{- with $collector.kafka.tls.clientSecretName }}{{ $_ := set $secrets "kafka-client" . }}{{ end }}
+{{- with $collector.kafka.sasl.secretName }}{{ $_ := set $secrets "kafka-sasl" . }}{{ end }}
 {{- range $collector.secrets }}{{ $_ := set $secrets (printf "secrets/%s" .) . }}{{ end }}
 {{- /* All other config is reloaded live, so only these roll the Pods. */}}
-{{- $fixed := pick ($collector.config | default dict) "store" "kafka" | merge (dict "storeKey" $collector.store.key) -}}
+{{- $fixed := pick ($collector.config | default dict) "store" "kafka" | merge (dict "storeKey" $collector.store.key "kafkaValues" $collector.kafka) -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
