@@ -1,5 +1,5 @@
 import { createPrivateKey, randomBytes } from 'node:crypto';
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, globSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Admin, Consumer } from '@platformatic/kafka';
 import { eventually } from './eventually.ts';
@@ -110,6 +110,10 @@ export class Kafka {
     } finally {
       await consumer.close(true);
     }
+  }
+
+  storedBytes(topic: string) {
+    return globSync(join(this.#dir, `logs/${topic}-*/*.log`)).reduce((sum, file) => sum + statSync(file).size, 0);
   }
 
   /** As in a crash. */
