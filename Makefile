@@ -5,7 +5,7 @@ SHELL := /usr/bin/env bash
 CLUSTER_TOOLS := etcd kube-apiserver kube-controller-manager kubectl helm
 DEPENDENCIES := node_modules/.package-lock.json
 
-.PHONY: help run demo demo-cluster test lint build generate format bench interop clean node
+.PHONY: help run demo demo-cluster test lint build generate format bench soak interop clean node
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F':.*## ' '{printf "  %-14s %s\n", $$1, $$2}'
@@ -52,6 +52,10 @@ bench: build ## Measure beside vmagent (from PATH or VMAGENT); ONLY=name picks a
 interop: build ## Send from other languages' SDKs and clients, and vmagent (from PATH or VMAGENT)
 	@scripts/tools.sh go
 	vitest run --config test/interop/vitest.config.ts $(ONLY)
+
+soak: build ## Run a load through every fault, about 45 minutes, on Linux; ONLY=name picks faults
+	@scripts/tools.sh postgres
+	node test/soak/main.ts $(ONLY)
 
 clean: ## Remove build output and links to tools; the tool cache stays
 	rm -rf dist .tools

@@ -32,6 +32,7 @@ export const ID_COLUMNS = [
 
   /** The `__name__` label of a family's first part. Those of its other parts follow in the dictionary. */
   'familyName',
+  /** 0 where it is the first output name. */
   'familyOriginalName',
   'familyUnit',
   'familyDescription',

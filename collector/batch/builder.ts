@@ -192,14 +192,20 @@ export class BatchBuilder {
     let rejected = this.rejected.get(rejection);
     if (rejected === undefined) {
       rejected = { ...explain(rejection, this.rules.limits), points: 0, samples: 0 };
-      const name = family < 0 ? NONE : this.#columns.familyOriginalName.items[family]!;
-      if (name !== NONE) rejected.message += `, first in metric ${quote(this.dictionary.stringOf(name))}`;
+      if (family >= 0) rejected.message += `, first in metric ${quote(this.#nameOf(family))}`;
       this.rejected.set(rejection, rejected);
     }
     rejected.points++;
     rejected.samples += samples;
     this.checkSizeAfter(1);
     return false;
+  }
+
+  #nameOf(family: number): string {
+    const { familyOriginalName, familyName } = this.#columns;
+    return (
+      this.dictionary.stringOf(familyOriginalName.items[family]!) || this.dictionary.valueOf(familyName.items[family]!)
+    );
   }
 
   #addDistribution(point: Point, distribution: Distribution, boundPart: number, probe: number): boolean {

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { ByteWriter } from '../wire/byte-writer.ts';
-import { commonPrefix, copyBytes, holds, isAscii, spells, type Bytes } from '../wire/bytes.ts';
+import { areEqual, commonPrefix, copyBytes, holds, isAscii, spells, type Bytes } from '../wire/bytes.ts';
 import { NONE, PART_SUFFIXES } from './batch.ts';
 import { IdColumn, type Columns } from './columns.ts';
 import {
@@ -142,6 +142,16 @@ export class Dictionary {
       }
     }
     return this.#addNames(source, start, end, parts, spelling);
+  }
+
+  /** A family's name as it was sent, or `NONE` where that is its first output name, which saves storing it twice. */
+  originalName(names: number, source: Bytes, start: number, end: number): number {
+    if (names < 0) return NONE;
+    const { valueStart } = this.#left.locate(this.#text.bytes, this.#starts.items[names]!);
+    const length = end - start;
+    const isSame =
+      this.#starts.items[names + 1]! - valueStart === length && areEqual(source, start, this.#text, valueStart, length);
+    return isSame ? NONE : this.bytes(source, start, end);
   }
 
   #addNames(source: Bytes, start: number, end: number, parts: number, spelling: Spelling): number {

@@ -50,7 +50,7 @@ export function metricOf(
   return {
     ...meaningOfPart(unpackMeaning(meaning), part),
     metric,
-    name: stringOf(batch, batch.familyOriginalName[family]!) || metric,
+    name: stringOf(batch, batch.familyOriginalName[family]!) || labelValueOf(batch, batch.familyName[family]!),
     unit: isDimensionless(part) ? '1' : stringOf(batch, batch.familyUnit[family]!) || null,
     description: stringOf(batch, batch.familyDescription[family]!) || null,
     intervalMs: batch.familyIntervalMs[family] || null,

@@ -46,7 +46,7 @@ export class Ingest {
   /** Set by the roll-ups. Given a DataID's Batch, says which of its points backends must not get, if any. */
   withholding: (dataid: number, batch: Batch) => ((point: number) => boolean) | undefined = () => undefined;
   /** Set by the roll-ups. Whether backends get running totals in place of this tenant's deltas. */
-  totalsDeltas = (tenant: Tenant): boolean => tenant.settings.deltas === 'cumulative';
+  totalsDeltas: (tenant: Tenant) => boolean = () => false;
   readonly #dependencies: IngestDependencies;
   readonly #received: Counter;
   readonly #accepted: Counter;

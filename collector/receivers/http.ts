@@ -54,12 +54,12 @@ export class Push {
     return (this.headers['content-type'] ?? '').split(';', 1)[0]!.trim().toLowerCase();
   }
 
-  /** The unpacked body, which is gone once the request is answered. */
-  body(encoding = this.headers['content-encoding']): Promise<Buffer> {
+  /** The unpacked body, which is gone once the request is answered. It counts against `token`'s share. */
+  body(encoding = this.headers['content-encoding'], token = this.token): Promise<Buffer> {
     const gateway = this.#gateway;
     const unpack = unpackerFor(encoding, gateway.limits().max_body_bytes);
     gateway.inflight.checkSize(Number(this.headers['content-length'] ?? 0));
-    return this.#body.read(unpack);
+    return this.#body.read(unpack, token ?? this.address);
   }
 }
 

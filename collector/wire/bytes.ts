@@ -48,15 +48,18 @@ export function commonPrefix({ bytes, view }: Bytes, left: number, right: number
   return same;
 }
 
-/** Like `commonPrefix`, where only all or nothing matters. */
-export function areEqual(source: Bytes, left: number, right: number, length: number): boolean {
-  if (length < 8) return commonPrefix(source, left, right, length) === length;
-  const { view } = source;
+export function areEqual(left: Bytes, leftAt: number, right: Bytes, rightAt: number, length: number): boolean {
+  if (length < 8) {
+    for (let at = 0; at < length; at++) if (left.bytes[leftAt + at] !== right.bytes[rightAt + at]) return false;
+    return true;
+  }
+  const leftView = left.view;
+  const rightView = right.view;
   // From the end, where labels of one name differ.
   for (let at = length - 8; at > 0; at -= 8) {
-    if (view.getBigInt64(left + at, true) !== view.getBigInt64(right + at, true)) return false;
+    if (leftView.getBigInt64(leftAt + at, true) !== rightView.getBigInt64(rightAt + at, true)) return false;
   }
-  return view.getBigInt64(left, true) === view.getBigInt64(right, true);
+  return leftView.getBigInt64(leftAt, true) === rightView.getBigInt64(rightAt, true);
 }
 
 export function isAscii({ bytes, view }: Bytes, start: number, end: number): boolean {

@@ -55,7 +55,7 @@ export class SpanCache {
     return (
       slots[slot + GENERATION] === this.#generation &&
       slots[slot + LENGTH] === end - start &&
-      areEqual(source, slots[slot + START]!, start, end - start)
+      areEqual(source, slots[slot + START]!, source, start, end - start)
     );
   }
 

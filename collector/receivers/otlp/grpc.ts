@@ -30,6 +30,8 @@ export function grpcHandler(gateway: Gateway): StreamHandler {
     const path = headers[':path']?.split('?', 1)[0] ?? '';
     const signal = signals.get(path);
     if (signal === undefined) throw new RequestError(404, `no gRPC method ${quote(path)}; this port takes OTLP`);
+    const token = tokenOf(headers);
+    const address = addressOf(stream.session?.socket);
     const received = new Body(stream, gateway);
     const body = (): Promise<Buffer> => {
       const unpack = unpackerFor(headers['grpc-encoding']?.toString(), gateway.limits().max_body_bytes);
@@ -38,11 +40,10 @@ export function grpcHandler(gateway: Gateway): StreamHandler {
           throw malformed('a call must hold exactly one whole message');
         }
         return framed[0] === 0 ? framed.subarray(PREFIX_BYTES) : unpack(framed.subarray(PREFIX_BYTES));
-      });
+      }, token ?? address);
     };
-    const address = addressOf(stream.session?.socket);
     try {
-      return encodeResponse(await exportSignal({ token: tokenOf(headers), address, body }, signal, gateway));
+      return encodeResponse(await exportSignal({ token, address, body }, signal, gateway));
     } finally {
       received.release();
     }

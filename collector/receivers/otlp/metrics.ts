@@ -131,9 +131,10 @@ export class MetricsScanner implements EnvelopeVisitor {
   #addFamily(metric: MetricHeader): number {
     const { reader, builder } = this.#scan;
     const { dictionary } = builder;
+    const names = this.#convention.metricNames(metric);
     return builder.family(
-      this.#convention.metricNames(metric),
-      dictionary.bytes(reader, metric.nameStart, metric.nameEnd),
+      names,
+      dictionary.originalName(names, reader, metric.nameStart, metric.nameEnd),
       dictionary.bytes(reader, metric.unitStart, metric.unitEnd),
       dictionary.bytes(reader, metric.descriptionStart, metric.descriptionEnd),
       metric.meaning,

@@ -49,6 +49,8 @@ export class RecentLabels {
 
   #isAt(source: Bytes, slot: number, start: number, end: number): boolean {
     const length = this.#slots[slot + Field.Length]!;
-    return length > 0 && length <= end - start && areEqual(source, this.#slots[slot + Field.Start]!, start, length);
+    return (
+      length > 0 && length <= end - start && areEqual(source, this.#slots[slot + Field.Start]!, source, start, length)
+    );
   }
 }

@@ -145,6 +145,6 @@ export class SpanTable {
   #holds(source: Bytes, at: number, start: number, end: number): boolean {
     const spans = this.#spans.items;
     const length = end - start;
-    return spans[at + 1] === length && areEqual(source, spans[at]!, start, length);
+    return spans[at + 1] === length && areEqual(source, spans[at]!, source, start, length);
   }
 }

@@ -92,7 +92,7 @@ export class Metric {
     const originalName =
       suffix === '_created'
         ? dictionary.string(this.name + suffix)
-        : this.originalName || dictionary.bytes(this.#source, this.#start, this.#end);
+        : this.originalName || dictionary.originalName(names, this.#source, this.#start, this.#end);
     const isInDoubt = this.isMistyped && this.originalName !== NONE;
     const unit = this.#unitOf(builder, suffix);
     return builder.family(
