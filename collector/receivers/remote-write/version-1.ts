@@ -95,9 +95,7 @@ export class Version1 implements Dialect {
     const builder = this.#builder;
     if (!isNameKey(reader, pair.nameStart, pair.nameEnd)) return 2 * this.#labelOf(pair);
     const names = builder.dictionary.metricNamesFromBytes(reader, pair.valueStart, pair.valueEnd, 1, 'verbatim');
-    // The original name is the same, and is given only so that a refusal can name it.
-    const original = builder.dictionary.bytes(reader, pair.valueStart, pair.valueEnd);
-    return 2 * builder.family(names, original, NONE, NONE, UNSTATED) + 1;
+    return 2 * builder.family(names, NONE, NONE, NONE, UNSTATED) + 1;
   }
 
   #labelOf({ nameStart, nameEnd, valueStart, valueEnd }: LabelPair): number {

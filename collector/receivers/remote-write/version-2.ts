@@ -158,7 +158,7 @@ export class Version2 implements Dialect {
     const end = symbols.endOf(this.#nameRef);
     const names = builder.dictionary.metricNamesFromBytes(reader, start, end, 1, 'verbatim');
     if (names < 0 || (this.#type | this.#helpRef | this.#unitRef) === 0) {
-      return builder.family(names, names < 0 ? NONE : symbols.text(this.#nameRef), NONE, NONE, UNSTATED);
+      return builder.family(names, NONE, NONE, NONE, UNSTATED);
     }
     const type = METRIC_TYPES[this.#type]!;
     const suffix = this.#isNative ? '' : suffixOf(type, reader, start, end);
