@@ -65,8 +65,9 @@ class Chunks {
     const joined = (this.#joined ??= new ByteWriter());
     for (const chunk of this.#loose) {
       const before = joined.bytes;
-      const at = joined.reserve(chunk.length);
-      chunk.copy(joined.bytes, at);
+      // Powers of two, so that the last copy is of half the usual limit rather than nearly all of it.
+      joined.ensure(2 ** Math.ceil(Math.log2(joined.length + chunk.length)) - joined.length);
+      chunk.copy(joined.bytes, joined.reserve(chunk.length));
       if (joined.bytes !== before) release(before);
     }
     this.#releaseLoose();
