@@ -1,7 +1,7 @@
-# Teaches Argo CD when a policy is healthy:
+# Teaches Argo CD when a policy or a roll-up rule is healthy:
 #   kubectl -n argocd patch configmap argocd-cm --patch-file argocd-cm.yaml
 data:
-  resource.customizations.health.metricmeta.dev_MetricMetadataPolicy: |
+  resource.customizations.health.metricmeta.dev_MetricMetadataPolicy: &health |
     local status = obj.status or {}
     if status.observedGeneration ~= obj.metadata.generation then
       return { status = "Progressing", message = "Waiting for the operator" }
@@ -22,6 +22,7 @@ data:
       return { status = "Progressing", message = conditions.Ready and conditions.Ready.message or "Waiting for the operator" }
     end
     if obj.spec.suspend then
-      return { status = "Suspended", message = "Every sample of this DataID is refused" }
+      return { status = "Suspended", message = obj.kind == "MetricRollupRule" and "The rule reads no input" or "Every sample of this DataID is refused" }
     end
     return { status = "Healthy", message = (holds("Throttled") and conditions.Throttled or conditions.Ready).message }
+  resource.customizations.health.metricmeta.dev_MetricRollupRule: *health

@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, expect, it } from 'vitest';
 import { launchBrowser } from '../support/browser.ts';
 import { Collector, tenant, tokenOf } from '../support/collector.ts';
 import { eventually } from '../support/eventually.ts';
 import { counter, gauge, pushMetrics } from '../support/otlp.ts';
+import { openPage, textsAre } from '../support/page.ts';
 
 const MARKUP = `<img src=x onerror="document.title='ran'"><script>document.title='ran'</script> ${'long'.repeat(100)}`;
 const ENTRY = '/?metric=queue_wait&scope=cart-app';
@@ -32,27 +33,7 @@ beforeAll(async () => {
 });
 afterAll(() => browser?.close());
 
-/** Opens `path` and signs in. No page may log an error, reach another origin, or put the token in an address. */
-async function open(path: string, { dataid = 1001, ...options } = {}) {
-  const page = await browser.newPage(options);
-  const faults = [];
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('console', (message) => message.text().includes('401') || faults.push(message.text()));
-  page.on('request', (request) => {
-    if (!request.url().startsWith(collector.url) || request.url().includes('token')) faults.push(request.url());
-  });
-  onTestFinished(async () => {
-    expect(page.url()).not.toContain('token');
-    await page.close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(collector.url + path);
-  await page.getByLabel('Token').fill(` ${tokenOf(dataid)} `);
-  await page.keyboard.press('Enter');
-  return page;
-}
-
-const textsAre = (locator, want) => eventually(async () => expect(await locator.allTextContents()).toEqual(want));
+const open = (path: string, options = {}) => openPage(browser, collector, path, options);
 const resultsAre = (page, want) => textsAre(page.locator('.result code'), want);
 
 it('searches as you type, filters, and keeps it all in the address', async () => {
