@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import { Gauge, type Registry } from 'prom-client';
 import type { Config } from '../../contract/config.ts';
 import { RequestError, tooLarge } from '../wire/request-error.ts';
+import { spareDiskBytes } from './disk.ts';
 import { listDataIds, logDirOf, spoolDirOf } from './layout.ts';
 import { Ledger } from './ledger.ts';
 import { lockDataDir } from './lock.ts';
@@ -38,6 +39,8 @@ export class Spool {
   #manifest: Manifest;
   #settings!: SpoolSettings;
   #bytes = 0;
+  /** The most that the disk lets the spool take, as of the last second. */
+  #diskBytes = Infinity;
   #nextTrimMs = 0;
   #syncing: Promise<void> | undefined;
 
@@ -50,7 +53,11 @@ export class Spool {
     const onResize = (bytes: number): void => void (this.#bytes += bytes);
     this.#dependencies = { reader: this.reader, ledger: new Ledger(registry), logger, onResize };
     for (const dataid of listDataIds(dataDir)) this.logOf(dataid);
-    this.#syncTimer = setInterval(() => void this.#sync(), SYNC_INTERVAL_MS).unref();
+    this.#measureDisk();
+    this.#syncTimer = setInterval(() => {
+      this.#measureDisk();
+      void this.#sync();
+    }, SYNC_INTERVAL_MS).unref();
     this.#registerGauges(registry);
   }
 
@@ -104,7 +111,7 @@ export class Spool {
       log = this.logOf(dataid);
       this.#makeRoom(log, storedSize(record.payload.length));
       // A segment outlives the records read from it, so all logs' last segments must be a small part of the space.
-      log.append(record, Math.min(MAX_SEGMENT_BYTES, this.#settings.spool.max_bytes / (8 * this.#logs.size)));
+      log.append(record, Math.min(MAX_SEGMENT_BYTES, this.#maxBytes / (8 * this.#logs.size)));
     } catch (error) {
       throw error instanceof RequestError ? error : this.#onWriteError(error);
     }
@@ -123,19 +130,31 @@ export class Spool {
     this.#logs.get(dataid)?.purge();
   }
 
+  #measureDisk(): void {
+    this.#diskBytes = Math.max(0, this.#bytes + spareDiskBytes(this.dataDir));
+  }
+
+  get #maxBytes(): number {
+    return Math.min(this.#settings.spool.max_bytes, this.#diskBytes);
+  }
+
   #makeRoom(log: Log, size: number): void {
     const { spool, readers, tenants } = this.#settings;
     const mayLose = (name: string): boolean => readers.some((reader) => reader.name === name && reader.bestEffort);
     if (size > spool.max_bytes) {
       throw tooLarge(`the request is larger than the whole spool (spool.max_bytes is ${spool.max_bytes})`);
     }
+    const maxBytes = this.#maxBytes;
     for (;;) {
       const withRecord = this.#bytes + size;
-      const isWithinShare = log.bytes === 0 || log.bytes + size <= spool.max_bytes / Math.max(tenants, 1);
-      if (withRecord <= spool.max_bytes * (isWithinShare ? 1 : SHARED_PART)) return;
+      const isWithinShare = log.bytes === 0 || log.bytes + size <= maxBytes / Math.max(tenants, 1);
+      if (withRecord <= maxBytes * (isWithinShare ? 1 : SHARED_PART)) return;
       const largestFirst = [...this.logs].sort((left, right) => right.bytes - left.bytes);
       if (!largestFirst.some((candidate) => candidate.evictOldest(mayLose))) {
-        const message = `the spool is full (spool.max_bytes is ${spool.max_bytes}), as a reader is behind`;
+        const message =
+          maxBytes < spool.max_bytes
+            ? 'the disk under data_dir is nearly full'
+            : `the spool is full (spool.max_bytes is ${spool.max_bytes}), as a reader is behind`;
         throw new RequestError(429, message, { reason: 'spool_full', retryAfterSec: RETRY_AFTER_SEC });
       }
     }
@@ -176,7 +195,9 @@ export class Spool {
       const made: Gauge = new Gauge({ name, help, labelNames, registers: [registry], collect: () => collect(made) });
     };
     gauge('metricmeta_spool_bytes', 'Disk space that the spool takes.', (bytes) => bytes.set(this.#bytes));
-    gauge('metricmeta_spool_max_bytes', 'The limit spool.max_bytes.', (max) => max.set(this.#settings.spool.max_bytes));
+    gauge('metricmeta_spool_max_bytes', 'spool.max_bytes, or less if the disk is smaller.', (max) =>
+      max.set(this.#maxBytes),
+    );
     const setQueued = (queued: Gauge): void => {
       queued.reset();
       for (const log of this.logs) {
