@@ -1,3 +1,4 @@
+import { totalmem } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
@@ -27,8 +28,13 @@ export async function runCollector(configFiles: string[]): Promise<void> {
   const logger = pino({ base: null, timestamp: stdTimeFunctions.isoTime, formatters }, output);
   const registry = new Registry();
   collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 100 });
+  // These walk every socket for each scrape, and promtool refuses gauges named `_total`.
+  for (const kind of ['handles', 'requests', 'resources']) {
+    for (const suffix of ['', '_total']) registry.removeSingleMetric(`nodejs_active_${kind}${suffix}`);
+  }
 
-  const source = new ConfigSource(configFiles, { logger, registry });
+  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  const source = new ConfigSource(configFiles, { logger, registry, memoryBytes });
   const config = source.current;
   logger.level = config.log_level;
   let adminToken = watchAdminToken(config);
@@ -69,11 +75,10 @@ export async function runCollector(configFiles: string[]): Promise<void> {
 
   // The admin port opens last, since it answers the readiness probe, and stays open through the drain.
   const ports = await senderPorts(services, logger, tls);
-  const addresses = await listenOnAll(
-    { ...ports, admin: await httpListener((app) => serveAdmin(app, admin), logger) },
-    config,
-    logger,
-  );
+  const listeners = { ...ports, admin: await httpListener((app) => serveAdmin(app, admin), logger) };
+  const servers = Object.values(listeners).map(({ server }) => server);
+  limitConnections(servers, affordableConnections(memoryBytes));
+  const addresses = await listenOnAll(listeners, config, logger);
   if (configFiles.length === 0) process.stdout.write(greeting(addresses));
   else logger.info({ listen: addresses }, 'the collector is ready');
 
@@ -99,8 +104,6 @@ async function listenOnAll(
   logger: Logger,
 ): Promise<Partial<Record<PortName, string>>> {
   const addresses: Partial<Record<PortName, string>> = {};
-  const servers = Object.values(listeners).map(({ server }) => server);
-  limitConnections(servers, affordableConnections());
   for (const [name, listener] of Object.entries(listeners) as [PortName, Listener][]) {
     const address = config.listen[name];
     if (address !== undefined) addresses[name] = await listen(listener, name, address, logger);

@@ -29,8 +29,12 @@ const tlsSchema = z.strictObject({
 
 const limitsSchema = z.strictObject({
   max_body_bytes: byteSize.prefault('64MiB').describe('Largest request body, packed or unpacked.'),
-  max_batch_bytes: byteSize.prefault('256MiB').describe('Most memory that one decoded request may take.'),
-  max_inflight_bytes: byteSize.prefault('128MiB').describe('Budget for all bodies being received; more get 429.'),
+  max_batch_bytes: byteSize
+    .prefault('256MiB')
+    .describe('Largest request once decoded. The default is lower under a memory limit.'),
+  max_inflight_bytes: byteSize
+    .prefault('128MiB')
+    .describe('Budget for all bodies being received; more get 429. The default is lower under a memory limit.'),
   max_labels: z.int32().min(1).default(256).describe('Most labels on a series.'),
   max_label_value_bytes: byteSize.prefault('16KiB').describe('Longest label value, label name or metric name.'),
   max_nesting: z.int32().min(1).max(500).default(32).describe('Deepest nesting of arrays and maps in a value.'),

@@ -1,4 +1,5 @@
 import { ByteWriter, RETAINED_BYTES } from '../wire/byte-writer.ts';
+import { release } from '../wire/bytes.ts';
 import { FLOAT_COLUMNS, ID_COLUMNS, type FloatColumnName, type IdColumnName } from './batch.ts';
 
 const INITIAL_ITEMS = 256;
@@ -29,7 +30,9 @@ export class IdColumn {
 
   clear(): void {
     this.length = 0;
-    if (this.items.byteLength > RETAINED_BYTES) this.items = new Uint32Array(INITIAL_ITEMS);
+    if (this.items.byteLength <= RETAINED_BYTES) return;
+    release(new Uint8Array(this.items.buffer));
+    this.items = new Uint32Array(INITIAL_ITEMS);
   }
 }
 
@@ -63,7 +66,10 @@ export class FloatColumn {
 
   clear(): void {
     this.length = 0;
-    if (this.items.byteLength > RETAINED_BYTES) this.#resize(INITIAL_ITEMS);
+    const { items } = this;
+    if (items.byteLength <= RETAINED_BYTES) return;
+    this.#resize(INITIAL_ITEMS);
+    release(new Uint8Array(items.buffer));
   }
 }
 

@@ -7,11 +7,15 @@ import { holdFixedKeys, takesAway } from './changes.ts';
 import { ConfigFile } from './config-file.ts';
 import { ConfigError } from './error.ts';
 import { parseLayer, type Layer } from './layer.ts';
+import { defaultsForMemory } from './memory.ts';
 import { registerConfigMetrics } from './metrics.ts';
 
 export interface ConfigSourceOptions {
   logger: Logger;
   registry: Registry;
+  /** The process's memory limit, which some defaults follow. */
+  memoryBytes?: number;
+  /** A clock that never steps. */
   nowMs?: () => number;
 }
 
@@ -35,6 +39,7 @@ interface Layers {
 export class ConfigSource {
   current: Config;
   readonly #files: ConfigFile[];
+  readonly #defaults: Layer;
   readonly #logger: Logger;
   readonly #nowMs: () => number;
   readonly #reloads: Counter<'result'>;
@@ -48,7 +53,9 @@ export class ConfigSource {
   #timer: NodeJS.Timeout | undefined;
 
   /** Throws `ConfigError`. */
-  constructor(files: string[], { logger, registry, nowMs = Date.now }: ConfigSourceOptions) {
+  constructor(files: string[], options: ConfigSourceOptions) {
+    const { logger, registry, memoryBytes = Infinity, nowMs = () => performance.now() } = options;
+    this.#defaults = defaultsForMemory(memoryBytes);
     this.#logger = logger;
     this.#nowMs = nowMs;
     this.#files = files.map((path, index) => new ConfigFile(path, index === files.length - 1));
@@ -57,7 +64,7 @@ export class ConfigSource {
 
     this.#inForce = this.#onDisk();
     this.current = this.#build(this.#inForce);
-    this.#loadedAtMs = nowMs();
+    this.#loadedAtMs = Date.now();
     this.#reloads = registerConfigMetrics(registry, () => this.status());
     for (const file of this.#files.filter(({ layer }) => !layer)) {
       logger.info(`${file.path} has not been written yet; starting without a policy`);
@@ -182,7 +189,7 @@ export class ConfigSource {
   }
 
   #build({ files, policy }: Layers): Config {
-    const { config, warnings } = buildConfig(policy ? [...files, policy] : files);
+    const { config, warnings } = buildConfig([this.#defaults, ...files, ...(policy ? [policy] : [])]);
     for (const warning of warnings) this.#logger.warn(warning);
     return config;
   }
@@ -200,7 +207,7 @@ export class ConfigSource {
     if (layers.policy !== this.#inForce.policy) this.#policyWasPushed = false;
     this.#inForce = layers;
     // Readers tell one config from the next by this time.
-    this.#loadedAtMs = Math.max(this.#nowMs(), this.#loadedAtMs + 1);
+    this.#loadedAtMs = Math.max(Date.now(), this.#loadedAtMs + 1);
     this.#restartRequired = restartRequired;
     this.#reloads.inc({ result: 'success' });
     this.#logger.info({ revision: layers.policy?.revision }, 'a new config is in force');

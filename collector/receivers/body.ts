@@ -3,7 +3,7 @@ import { ByteWriter } from '../wire/byte-writer.ts';
 import { release } from '../wire/bytes.ts';
 import { RequestError } from '../wire/request-error.ts';
 import type { Gateway } from './gateway.ts';
-import type { Claim, Owner } from './inflight.ts';
+import type { Claim } from './inflight.ts';
 
 /** A chunk costs hundreds of bytes however short it is, so more than this are joined as they come. */
 const MAX_LOOSE_CHUNKS = 16;
@@ -20,8 +20,8 @@ export class Body {
     this.#gateway = gateway;
   }
 
-  /** `unpack` may return its argument, or a part of it. */
-  async read(unpack: (raw: Buffer) => Buffer, owner: Owner = this): Promise<Buffer> {
+  /** `unpack` may return its argument, or a part of it. `owner` is as for `InflightBudget.claim`. */
+  async read(unpack: (raw: Buffer) => Buffer, owner: string): Promise<Buffer> {
     const claim = (this.#claim = this.#gateway.inflight.claim(owner));
     const raw = (this.#buffer = await collect(this.#stream, claim, this.#gateway.limits().body_timeout));
     const unpacked = (this.#buffer = unpack(raw));

@@ -5,9 +5,6 @@ import { RequestError, tooLarge } from '../wire/request-error.ts';
 /** A request takes some 10 KiB before any of its body has come, and one gRPC connection can start hundreds. */
 const MAX_BODIES = 8192;
 
-/** Whose body it is: the sender's token if that is known before the body, or else its address. */
-export type Owner = string | object;
-
 interface Usage {
   bodies: number;
   bytes: number;
@@ -33,7 +30,7 @@ const busy = (cause: string): RequestError =>
 export class InflightBudget {
   readonly #limits: () => Limits;
   readonly #total: Usage = { bodies: 0, bytes: 0 };
-  readonly #byOwner = new Map<Owner, Usage>();
+  readonly #byOwner = new Map<string, Usage>();
 
   constructor(limits: () => Limits, registry: Registry) {
     this.#limits = limits;
@@ -53,8 +50,8 @@ export class InflightBudget {
     }
   }
 
-  /** Throws 429. */
-  claim(owner: Owner): Claim {
+  /** `owner` is the sender's token if that is known before the body, or else its address. Throws 429. */
+  claim(owner: string): Claim {
     const total = this.#total;
     const own = this.#byOwner.get(owner) ?? { bodies: 0, bytes: 0 };
     if (total.bodies + own.bodies >= MAX_BODIES) throw busy(`at most ${MAX_BODIES}, and half of that for one sender`);

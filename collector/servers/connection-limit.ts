@@ -1,5 +1,4 @@
 import type { Server, Socket } from 'node:net';
-import { totalmem } from 'node:os';
 
 /** What an idle connection takes on the dearest port, gRPC's. */
 const CONNECTION_BYTES = 21 * 1024;
@@ -8,12 +7,11 @@ const SHARE_OF_FILES = 0.75;
 const SHARE_OF_MEMORY = 0.5;
 
 /** How many connections this process can hold, by its limits on open files and on memory. */
-export function affordableConnections(): number {
+export function affordableConnections(memoryBytes: number): number {
   // Without this the report looks up the name of every socket's peer.
   Object.assign(process.report, { excludeNetwork: true });
   const { userLimits } = process.report.getReport() as { userLimits?: { open_files: { soft: number | string } } };
   const files = Number(userLimits?.open_files.soft) || Infinity;
-  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
   return Math.floor(Math.min(SHARE_OF_FILES * files, (SHARE_OF_MEMORY * memoryBytes) / CONNECTION_BYTES));
 }
 

@@ -14,7 +14,7 @@ export function otpRoute({ tenants, ingest }: Gateway): PushRoute {
       return { status: 200 };
     }
     const sender = tenants.writer(token);
-    const body = await push.body('snappy');
+    const body = await push.body('snappy', token);
     const { rejected } = await ingest.accept(sender, () => scanner.scan(body));
     const leftOut = rejected.map(({ points, message }) => `left out ${points}: ${message}\n`).join('');
     return { status: 200, headers: { 'content-type': 'text/plain; charset=utf-8' }, body: leftOut };
