@@ -70,8 +70,8 @@ export class Services {
       spool,
       logger,
       registry,
-      forward: (dataid, { series, isNew }) =>
-        ingest.inject(dataid, () => addExported(ingest.builder, series), { isObserved: isNew }),
+      forward: (dataid, exported) =>
+        ingest.inject(dataid, () => addExported(ingest.builder, exported), { isObserved: exported.isNew }),
     }));
     ingest.withholding = (dataid, batch) => stream.withholding(dataid, batch);
     ingest.totalsDeltas = ({ settings }) => settings.deltas === 'cumulative' && reasonOff(this.#config) === undefined;

@@ -7,21 +7,21 @@ import { writeNativeHistogram, type NativeHistogram } from './native-histogram.t
 export type ExportedValue = number | Pick<Distribution, 'count' | 'sum' | 'bounds' | 'values'> | NativeHistogram;
 export type ExportedPoint = [timeMs: number, startMs: number, value: ExportedValue];
 
-/** A series that the collector has worked out for a backend. It waits in the database as JSON. */
-export interface ExportedSeries {
+export interface ExportedFamily {
   name: string;
-  labels: Record<string, string>;
   unit: string | null;
   description: string | null;
   meaning: PackedMeaning;
-  /** Oldest first. */
-  points: ExportedPoint[];
 }
 
+/** Series that the collector has worked out for a backend. They wait in the database as JSON. */
 export interface Export {
   /** Set for series that no sender has described, so that they get catalog entries of their own. */
   isNew: boolean;
-  series: ExportedSeries[];
+  families: ExportedFamily[];
+  labels: [name: string, value: string][];
+  /** Each names its family and labels by their places above. Points are oldest first. */
+  series: [family: number, labels: number[], points: ExportedPoint[]][];
 }
 
 const message = new ProtoWriter();
@@ -33,20 +33,18 @@ function addValue(builder: BatchBuilder, point: Point, value: ExportedValue): bo
   return builder.addNativeHistogram(point, message, 0, message.length);
 }
 
-export function addExported(builder: BatchBuilder, all: readonly ExportedSeries[]): void {
+export function addExported(builder: BatchBuilder, exported: Export): void {
   const { dictionary, sets } = builder;
-  const point = new Point();
-  for (const { name, labels, unit, description, meaning, points } of all) {
+  const labelIds = exported.labels.map(([name, value]) => dictionary.label(name, value, 'verbatim'));
+  const familyIds = exported.families.map(({ name, unit, description, meaning }) => {
     const names = dictionary.metricNames(name, namesOf(meaning), 'verbatim');
-    point.family = builder.family(
-      names,
-      NONE,
-      dictionary.string(unit ?? ''),
-      dictionary.string(description ?? ''),
-      meaning,
-    );
-    for (const label in labels) sets.add(dictionary.label(label, labels[label]!, 'verbatim'));
+    return builder.family(names, NONE, dictionary.string(unit ?? ''), dictionary.string(description ?? ''), meaning);
+  });
+  const point = new Point();
+  for (const [family, labels, points] of exported.series) {
+    for (const label of labels) sets.add(labelIds[label]!);
     point.set = sets.finish();
+    point.family = familyIds[family]!;
     for (const [timeMs, startMs, value] of points) addValue(builder, Object.assign(point, { timeMs, startMs }), value);
   }
 }

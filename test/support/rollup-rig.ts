@@ -9,6 +9,7 @@ import { exportSignal } from '../../collector/receivers/otlp/service.ts';
 import { otlpSignals } from '../../collector/receivers/otlp/signals.ts';
 import { Spool } from '../../collector/spool/spool.ts';
 import { Engine } from '../../collector/stream/engine.ts';
+import { unpack } from '../../collector/stream/export/packing.ts';
 import { Feed, READER } from '../../collector/stream/feed.ts';
 import { Plans } from '../../collector/stream/plans.ts';
 import { rulesOf } from '../../collector/stream/rules/rule.ts';
@@ -145,11 +146,15 @@ export class Rig {
     return (await this.series(name, query)).flatMap(({ points }) => points.map(([, value]) => value));
   }
 
-  /** Empties the outbox. */
+  /** Empties the outbox, and gives its series or events. */
   async letters(target = 'remote_write') {
     const all = [];
     for (let some; (some = await this.engine.takeLetters(target, [])).length > 0;) {
-      all.push(...some.map(({ payload }) => JSON.parse(payload)));
+      all.push(
+        ...some
+          .map(({ payload }) => JSON.parse(payload))
+          .flatMap((letter) => (target === 'kafka' ? letter : unpack(letter))),
+      );
       await this.engine.settleLetters(target, some);
     }
     return all;

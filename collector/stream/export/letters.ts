@@ -1,7 +1,7 @@
 /** Rows as the series and events that targets get. */
 import { STEP_MS } from '../../../contract/rollup-answers.ts';
 import type { ExportTarget } from '../../../contract/rollup.ts';
-import type { Export, ExportedPoint, ExportedSeries } from '../../batch/exported.ts';
+import type { Export, ExportedPoint } from '../../batch/exported.ts';
 import { additive, GAUGE } from '../../batch/meaning.ts';
 import type { State } from '../functions/state.ts';
 import { linesOf, OFFERS, unitOfValue, valuesOf, BUCKETS, type Row } from '../functions/values.ts';
@@ -10,30 +10,23 @@ import type { SeriesKey } from '../rules/series.ts';
 import type { Settings } from '../settings.ts';
 import type { Letter } from '../store/outbox.ts';
 import { piecesOf } from '../store/schema.ts';
+import { pack, type ExportedSeries } from './packing.ts';
 
 const COUNTER = additive('number', 'sum', 'cumulative');
-const SAMPLES_PER_LETTER = 2000;
-const SAMPLES_PER_HISTOGRAM = 20;
+const CHANGES_PER_LETTER = 500;
 
 /** The rule's targets that take series and are set up. */
 export function seriesTargetsOf(rule: Rule, { targets }: Settings): ExportTarget[] {
   return targets.filter((target) => target !== 'kafka' && rule.export.includes(target));
 }
 
-export function lettersOf(rule: Rule, settings: Settings, { isNew, series }: Export): Letter[] {
-  const pieces: ExportedSeries[][] = [];
-  let samples = Infinity;
-  for (const one of series) {
-    for (const points of piecesOf(one.points, SAMPLES_PER_LETTER)) {
-      if (samples >= SAMPLES_PER_LETTER) {
-        pieces.push([]);
-        samples = 0;
-      }
-      pieces.at(-1)!.push({ ...one, points });
-      samples += points.length * (typeof points[0]![2] === 'number' ? 1 : SAMPLES_PER_HISTOGRAM);
-    }
-  }
-  const payloads = pieces.map((piece) => JSON.stringify({ isNew, series: piece } satisfies Export));
+export function lettersOf(
+  rule: Rule,
+  settings: Settings,
+  series: Iterable<ExportedSeries>,
+  { isNew }: Pick<Export, 'isNew'>,
+): Letter[] {
+  const payloads = [...pack(series, isNew)];
   return seriesTargetsOf(rule, settings).flatMap((target) =>
     payloads.map((payload) => ({ target, dataid: rule.dataid, payload })),
   );
@@ -120,7 +113,7 @@ function* eventsOf(rule: Rule, { key: json, timeMs, increment, row }: Change): G
 }
 
 export function changeLetters(rule: Rule, changes: readonly Change[]): Letter[] {
-  return Array.from(piecesOf(changes, SAMPLES_PER_LETTER / 4), (piece) => ({
+  return Array.from(piecesOf(changes, CHANGES_PER_LETTER), (piece) => ({
     target: 'kafka',
     dataid: rule.dataid,
     payload: JSON.stringify(piece.flatMap((change) => [...eventsOf(rule, change)])),

@@ -1,8 +1,9 @@
 /** Exported series over OTLP/HTTP, as JSON. https://opentelemetry.io/docs/specs/otlp/ */
-import type { Export, ExportedSeries } from '../../batch/exported.ts';
+import type { Export } from '../../batch/exported.ts';
 import { temporalityOf } from '../../batch/meaning.ts';
 import type { HttpClient } from '../../outbound/client.ts';
 import type { Deliver } from './courier.ts';
+import { unpack, type ExportedSeries } from './packing.ts';
 
 const CUMULATIVE = 2;
 /** These say that the request itself is at fault. Any other answer may change, with the endpoint or our config. */
@@ -30,7 +31,7 @@ function metricOf(dataid: number, { name, labels, unit, description, meaning, po
 
 export function otlpDelivery(client: HttpClient): Deliver {
   return async (dataid, payload) => {
-    const metrics = (JSON.parse(payload) as Export).series.map((series) => metricOf(dataid, series));
+    const metrics = unpack(JSON.parse(payload) as Export).map((series) => metricOf(dataid, series));
     const request = { resourceMetrics: [{ scopeMetrics: [{ scope: { name: 'metricmeta' }, metrics }] }] };
     const reply = await client.post(
       dataid,

@@ -4,19 +4,20 @@
  */
 import { sql } from 'kysely';
 import { STEP_MS } from '../../../contract/rollup-answers.ts';
-import type { ExportedSeries } from '../../batch/exported.ts';
-import { isAmong, upsert } from '../../db/bulk.ts';
+import { upsert } from '../../db/bulk.ts';
 import { startOf, type Minutes } from '../functions/minutes.ts';
 import { OFFERS, type Row } from '../functions/values.ts';
 import type { Round } from '../l2/round.ts';
 import type { Rule } from '../rules/rule.ts';
 import { shardOf, type SeriesKey } from '../rules/series.ts';
+import { lookUp } from '../store/lookup.ts';
 import type { Seat } from '../store/partitions.ts';
 import { storedRules } from '../store/queries.ts';
 import { readRows } from '../store/rows.ts';
 import { keysOf } from '../store/scan.ts';
 import { keyOf, ofRule, piecesOf, type ExportRow } from '../store/schema.ts';
 import { lettersOf, minuteSeries, seriesTargetsOf, totalSeries } from './letters.ts';
+import type { ExportedSeries } from './packing.ts';
 
 const SERIES_PER_STEP = 2000;
 const MINUTES_PER_STEP = 30;
@@ -24,7 +25,7 @@ const FIELD_OF_TOTAL = { sum: 'sum', count: 'count', calls: 'denominator' } as c
 
 function save(round: Round, rule: Rule, rows: ExportRow[], series: ExportedSeries[]): void {
   round.writes.push((db) => upsert(db, 'rollup_exports', ['dataid', 'rule', 'series'], rows));
-  round.letters.push(...lettersOf(rule, round.settings, { isNew: true, series }));
+  round.letters.push(...lettersOf(rule, round.settings, series, { isNew: true }));
 }
 
 function firstRow(rule: Rule, series: number, nowMs: number): ExportRow {
@@ -50,12 +51,14 @@ export async function trackExports(
   const { db, nowMs } = round;
   let late = 0;
   for (const ids of piecesOf([...pending.keys()])) {
-    const stored = await db
-      .selectFrom('rollup_exports')
-      .selectAll()
-      .where(ofRule(keyOf(rule)))
-      .where(isAmong(db, 'series', ids))
-      .execute();
+    const stored = await lookUp(
+      db,
+      db
+        .selectFrom('rollup_exports')
+        .selectAll()
+        .where(ofRule(keyOf(rule))),
+      { series: ids },
+    );
     const known = new Map(stored.map((row) => [row.series, row]));
     const rows = ids.map((id) => known.get(id) ?? firstRow(rule, id, nowMs));
     const totals: ExportedSeries[] = [];

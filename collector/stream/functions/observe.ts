@@ -5,8 +5,8 @@ import type { State } from './state.ts';
 import type { Kind } from './values.ts';
 
 /** What is known of a point besides its numbers. These bits cross the shuffle. */
-export const Flag = { Numerator: 1, Denominator: 2, Amount: 4, Failure: 8 } as const;
-export const FLAG_BITS = 4;
+export const Flag = { Numerator: 1, Denominator: 2, Amount: 4, Failure: 8, Native: 16 } as const;
+export const FLAG_BITS = 5;
 
 /** So that 0.3 / 0.1 is 3. */
 const ROUNDING = 1e-9;

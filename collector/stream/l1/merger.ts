@@ -36,9 +36,10 @@ class Track extends Minutes implements Parcel {
     this.series = series;
   }
 
-  /** A router may hold on to a track, which must then be small. */
+  /** Other routes to the series may still hold the track, so it is emptied too. */
   close(): void {
     this.isOpen = false;
+    this.series.track = undefined;
     this.clear();
   }
 }
@@ -149,7 +150,7 @@ export class Merger {
       writer.addPoint(track.place, flags, hashes, timeMs, startMs, batch.values, batch.pointValue[point]!, 1);
     } else if (isNativeTotal) {
       const run = Float64Array.from(packNative(decodeNative(batch, point)!));
-      writer.addPoint(track.place, flags, hashes, timeMs, startMs, run, 0, run.length);
+      writer.addPoint(track.place, flags | Flag.Native, hashes, timeMs, startMs, run, 0, run.length);
     } else {
       writer.addPoint(track.place, flags, hashes, timeMs, startMs, distribution.items, 0, distribution.length);
     }

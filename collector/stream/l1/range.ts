@@ -14,7 +14,7 @@ export interface RangeRequest {
   spool: string;
   logDir: string;
   from: Position;
-  /** The range ends here, or sooner once it holds `maxBytes`. */
+  /** The range ends here, or sooner once it or its messages hold `maxBytes`. */
   until: number;
   maxBytes: number;
   partitions: number;
@@ -58,12 +58,14 @@ function merge(record: SpoolRecord, { spool, mergers: all, maxFutureMs }: RangeR
 export function mergeRange(request: RangeRequest): Range {
   const { spool, logDir, from, until, maxBytes, partitions, mergers } = request;
   const range: Range = { end: from, samples: 0, bytes: 0, receivedMs: 0, envelopes: [] };
+  let messageBytes = 0;
   const onFull = (partition: number, writer: MessageWriter): void => {
+    messageBytes += writer.bytes;
     range.envelopes.push({ partition, bytes: writer.seal(spool, partitions) });
   };
   for (const merger of mergers) merger.begin(new Outgoing(merger.rule, partitions, onFull));
 
-  while (range.end.sequence < until && range.bytes < maxBytes) {
+  while (range.end.sequence < until && Math.max(range.bytes, messageBytes) < maxBytes) {
     const records = reader.read(logDir, { from: range.end, until });
     for (const record of records) {
       merge(record, request);

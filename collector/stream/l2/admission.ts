@@ -1,9 +1,10 @@
 import { sql } from 'kysely';
 import { STEP_MS, type LIMIT_REASONS } from '../../../contract/rollup-answers.ts';
-import { isAmong, upsert } from '../../db/bulk.ts';
+import { upsert } from '../../db/bulk.ts';
 import type { Rule } from '../rules/rule.ts';
 import type { Settings } from '../settings.ts';
-import { keyOf, ofRule, piecesOf, type Tables } from '../store/schema.ts';
+import { lookUp } from '../store/lookup.ts';
+import { BY_AGE, keyOf, ofRule, piecesOf, type Tables } from '../store/schema.ts';
 import type { Round } from './round.ts';
 
 export type Refusal = (typeof LIMIT_REASONS)[number];
@@ -17,6 +18,7 @@ async function censusOf({ db, settings, nowMs, census }: Round, dataid: number):
       .selectFrom('rollup_series')
       .select(['rule', sql<number>`count(*)`.as('series')])
       .where('dataid', '=', dataid)
+      .where(BY_AGE)
       .where('seen_ms', '>', nowMs - settings.series_ttl)
       .groupBy('rule')
       .execute();
@@ -39,12 +41,8 @@ export class Admission {
     const refused = new Map<number, Refusal>();
 
     for (const piece of piecesOf(unsure)) {
-      const found = await db
-        .selectFrom('rollup_series')
-        .select(['series', 'seen_ms'])
-        .where(ofRule(key))
-        .where(isAmong(db, 'series', piece))
-        .execute();
+      const listed = db.selectFrom('rollup_series').select(['series', 'seen_ms']).where(ofRule(key));
+      const found = await lookUp(db, listed, { series: piece });
       const storedMs = new Map(found.map((row) => [row.series, row.seen_ms]));
       const rows: Tables['rollup_series'][] = [];
       for (const id of piece) {

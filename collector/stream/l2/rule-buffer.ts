@@ -1,5 +1,5 @@
 import { STEP_MS } from '../../../contract/rollup-answers.ts';
-import type { ExportedSeries } from '../../batch/exported.ts';
+import type { ExportedPoint } from '../../batch/exported.ts';
 import { upsert } from '../../db/bulk.ts';
 import { changeLetters, lettersOf, type Change } from '../export/letters.ts';
 import { trackExports } from '../export/progress.ts';
@@ -49,7 +49,7 @@ export class RuleBuffer {
   readonly #admission = new Admission();
   readonly #session = new Session();
   #pending = new Map<number, Pending>();
-  #totals = new Map<string, ExportedSeries>();
+  #totals = new Map<string, ExportedPoint[]>();
   #records: StoredRecord[] = [];
   #registered = { definition: '', atMs: 0 };
 
@@ -84,9 +84,9 @@ export class RuleBuffer {
       applyTotals(
         points,
         ledger,
-        keys.map((key) => obtain(this.#totals, key, () => totalOf(key))),
+        keys.map((key) => obtain(this.#totals, key, () => [])),
       );
-      bytes = keys.length * SERIES_BYTES + points.floats.byteLength;
+      bytes = keys.reduce((sum, key) => sum + SERIES_BYTES + key.length, points.floats.byteLength);
     } else {
       const known = this.#pending.size;
       const pending = seriesIds.map((id, place) => obtain(this.#pending, id, () => new Pending(keyAt(place))));
@@ -121,7 +121,7 @@ export class RuleBuffer {
     this.#session.expire(nowMs);
     round.writes.push(...this.inputs.writes(nowMs, settings.series_ttl), ...this.#recordWrites(records, round));
 
-    round.letters.push(...lettersOf(rule, settings, { isNew: false, series: [...totals.values()] }));
+    round.letters.push(...lettersOf(rule, settings, totals.entries().map(totalOf), { isNew: false }));
     round.letters.push(...changeLetters(rule, changes));
     addTo(this.tally, 'late', await trackExports(round, rule, pending));
   }

@@ -1,18 +1,19 @@
 /** Turns deltas into running totals, for `deltas: cumulative`. A series' baseline is the total that was last sent. */
-import type { ExportedSeries, ExportedValue } from '../../batch/exported.ts';
-import { layoutOf, totalled } from '../../batch/meaning.ts';
+import type { ExportedPoint, ExportedValue } from '../../batch/exported.ts';
+import { totalled } from '../../batch/meaning.ts';
+import type { ExportedSeries } from '../export/packing.ts';
 import { At } from '../functions/distribution.ts';
 import { addNatives, packNative, toCumulativeHistogram, unpackNative } from '../functions/native.ts';
-import { FLAG_BITS } from '../functions/observe.ts';
+import { Flag, FLAG_BITS } from '../functions/observe.ts';
 import type { TotalKey } from '../rules/series.ts';
 import { addTo, PointAt, type Points } from '../shuffle/message.ts';
 import { Page, secondOf, widthAt } from './baselines.ts';
 import type { Ledger } from './counters.ts';
 
-export function totalOf(key: string): ExportedSeries {
+export function totalOf([key, points]: [string, ExportedPoint[]]): ExportedSeries {
   const { labels: all, unit, description, meaning } = JSON.parse(key) as TotalKey;
   const { __name__: name, ...labels } = all;
-  return { name: name!, labels, unit, description, meaning: totalled(meaning), points: [] };
+  return { name: name!, labels, unit, description, meaning: totalled(meaning), points };
 }
 
 /** A series' new total: as it is stored, and as it is sent. */
@@ -60,14 +61,14 @@ function valuesAt(points: Points, at: number): Float64Array {
 
 const next = new Page();
 
-export function applyTotals(points: Points, ledger: Ledger, into: readonly ExportedSeries[]): void {
+export function applyTotals(points: Points, ledger: Ledger, into: readonly ExportedPoint[][]): void {
   for (let at = 0; at < points.floats.length; at += PointAt.Values + widthAt(points, at)) {
-    const place = points.words[2 * (at + PointAt.Head)]! >> FLAG_BITS;
+    const head = points.words[2 * (at + PointAt.Head)]!;
+    const place = head >> FLAG_BITS;
     const baselines = ledger.baselines[place]!;
     const wasFound = baselines.find(points, at);
     const { page, at: lastAt } = baselines;
-    const isNative = widthAt(points, at) > 1 && layoutOf(into[place]!.meaning) === 'number';
-    const total = (isNative ? addNative : addClassic)(
+    const total = (head & Flag.Native ? addNative : addClassic)(
       valuesAt(points, at),
       wasFound ? valuesAt(page, lastAt) : undefined,
     );
@@ -99,6 +100,6 @@ export function applyTotals(points: Points, ledger: Ledger, into: readonly Expor
     next.floats[PointAt.Start] = startMs;
     next.floats.set(total.values, PointAt.Values);
     baselines.put(next, 0, wasFound, secondOf(ledger.receivedMs));
-    into[place]!.points.push([timeMs, startMs, total.sent]);
+    into[place]!.push([timeMs, startMs, total.sent]);
   }
 }

@@ -1,8 +1,9 @@
 import { sql, type SelectQueryBuilder } from 'kysely';
 import { STEP_MS, type Step } from '../../../contract/rollup-answers.ts';
-import { isAmong, isSqlite } from '../../db/bulk.ts';
+import { isSqlite } from '../../db/bulk.ts';
 import { ByteWriter } from '../../wire/byte-writer.ts';
 import { readState, writeState, type State } from '../functions/state.ts';
+import { lookUp } from './lookup.ts';
 import { ofRule, piecesOf, type Db, type RuleKey, type Tables, type Write } from './schema.ts';
 
 /** Stored in every row's key. */
@@ -50,10 +51,7 @@ const decode = ({ series, time_ms, state }: Selected): StoredRow => ({
 export async function readRows(db: Db, key: RuleKey, range: RowRange, series: number[]): Promise<StoredRow[]> {
   const first = periodOf(range.step, range.fromMs);
   const periods = Array.from({ length: periodOf(range.step, range.toMs) - first + 1 }, (_, index) => first + index);
-  const query = rowsIn(db, key, range)
-    .where(isAmong(db, 'period', periods))
-    .where(isAmong(db, 'series', series));
-  return (await query.execute()).map(decode);
+  return (await lookUp(db, rowsIn(db, key, range), { period: periods, series })).map(decode);
 }
 
 /** The next rows of any series, in the order in which they are stored. */

@@ -1,8 +1,6 @@
 /** Finds the rows that a reader has asked for, a bounded number at a time, so that rounds get their turn. */
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
-import { sql } from 'kysely';
 import { STEP_MS, type TopQuery } from '../../../contract/rollup-answers.ts';
-import { isAmong } from '../../db/bulk.ts';
 import { malformed } from '../../wire/request-error.ts';
 import { startOf } from '../functions/minutes.ts';
 import type { State } from '../functions/state.ts';
@@ -10,6 +8,7 @@ import { DEFAULT_TOP_SIZE, type Rule } from '../rules/rule.ts';
 import type { SeriesKey } from '../rules/series.ts';
 import { oldestRowMs, stepsOf, type Settings } from '../settings.ts';
 import { hasLabels, mayHaveLabels } from './label-filter.ts';
+import { lookUp } from './lookup.ts';
 import { pageOfRows, readRows, type RowRange, type StoredRow } from './rows.ts';
 import { keyOf, ofRule, type Db } from './schema.ts';
 
@@ -32,7 +31,7 @@ export async function keysOf(db: Db, rule: Rule, ids: number[]): Promise<Map<num
     .selectFrom('rollup_series')
     .select(['series', 'key'])
     .where(ofRule(keyOf(rule)));
-  return keysIn(await series.where(isAmong(db, 'series', ids)).execute());
+  return keysIn(await lookUp(db, series, { series: ids }));
 }
 
 /** The series that may have the labels, and rows from `fromMs` on; nothing if they are many. */
@@ -45,8 +44,7 @@ async function fewSeries(
     .selectFrom('rollup_series')
     .select(['series', 'key'])
     .where(ofRule(keyOf(rule)))
-    // The plus keeps SQLite from choosing the index by age, which would read every rule's series.
-    .where(sql`+seen_ms`, '>=', fromMs - settings.max_future - 2 * STEP_MS.hour)
+    .where('seen_ms', '>=', fromMs - settings.max_future - 2 * STEP_MS.hour)
     .where(mayHaveLabels('key', labels))
     .limit(MAX_SOUGHT + 1)
     .execute();

@@ -71,6 +71,9 @@ export type Db = Kysely<Tables>;
 /** One statement of a round, prepared before its transaction begins. */
 export type Write = (db: Db) => Promise<unknown>;
 
+/** Always true. Only a query that says so can use the index by age, so no planner takes it for a lookup by key. */
+export const BY_AGE = sql<boolean>`seen_ms + 0 > 0`;
+
 const createTables: Migration = async (db, { sortedText, bytes }) => {
   const inKeyOrder = sql.raw(isSqlite(db) ? 'without rowid' : '');
   const ruleKey = sql`dataid integer not null, rule bigint not null`;
@@ -90,7 +93,7 @@ const createTables: Migration = async (db, { sortedText, bytes }) => {
       ${ruleKey}, series bigint not null, key ${sortedText} not null, seen_ms bigint not null,
       primary key (dataid, rule, series)
     ) ${inKeyOrder}`,
-    sql`create index rollup_series_by_age on rollup_series (dataid, seen_ms, rule)`,
+    sql`create index rollup_series_by_age on rollup_series (dataid, seen_ms, rule) where ${BY_AGE}`,
     sql`create table rollup_rows (
       ${ruleKey}, step integer not null, period integer not null, series bigint not null, time_ms bigint not null,
       state ${bytes} not null,

@@ -235,9 +235,7 @@ describe.each([sqlite, postgres])('the chain on $engine', ({ create }) => {
   it('exports each minute once, when it has had time to fill, and late data in the running total', async () => {
     const rig = await rigOf({ rollups: [rule('r', { export: ['remote_write', 'kafka'] })] });
     const exported = async () =>
-      (await rig.letters())
-        .flatMap(({ series }) => series)
-        .map(({ name, points }) => [name, ...points.map(([, , value]) => value)]);
+      (await rig.letters()).map(({ name, points }) => [name, ...points.map(([, , value]) => value)]);
     const minute = Math.ceil(Date.now() / MINUTE) * MINUTE;
     setClock(minute + 10 * SECOND);
     await rig.feed(hits(3, minute));
@@ -259,7 +257,7 @@ describe.each([sqlite, postgres])('the chain on $engine', ({ create }) => {
     ]);
     assert.equal(rig.tallies.r.late, 1);
 
-    const events = (await rig.letters('kafka')).flat().filter(({ time }) => time === minute);
+    const events = (await rig.letters('kafka')).filter(({ time }) => time === minute);
     const want = ['TOTAL 3', 'INCREMENT 3', 'TOTAL 5', 'INCREMENT 2', 'TOTAL 105', 'INCREMENT 100'];
     assert.deepEqual(
       events.map(({ event, values }) => `${event} ${values.sum}`),
@@ -317,7 +315,7 @@ describe('owners of several partitions', () => {
     await logs.claimAll(b);
     await b.round();
     assert.equal(total(await a.values('r')), 3000 + 200 + 3000);
-    const totals = (await b.letters()).flatMap(({ series }) => series).filter(({ labels }) => labels.pod === '7');
+    const totals = (await b.letters()).filter(({ labels }) => labels.pod === '7');
     assert.deepEqual(
       totals.flatMap(({ points }) => points.map(([, , value]) => value)),
       [1, 21, 321],

@@ -225,9 +225,7 @@ describe('spans and logs', () => {
 
 describe('deltas: cumulative', () => {
   const totalsOf = async (rig) =>
-    (await rig.letters())
-      .flatMap(({ series }) => series)
-      .flatMap(({ points }) => points.map(([timeMs, , value]) => [timeMs - T, value]));
+    (await rig.letters()).flatMap(({ points }) => points.map(([timeMs, , value]) => [timeMs - T, value]));
   const tenants = [tenant(1001, { deltas: 'cumulative' })];
 
   it('adds a late delta just after the last point, and goes on after a crash', async () => {
