@@ -6,13 +6,16 @@ const BASE_MIB = 272;
 /** A request is held as growing columns, as a record, and by each of its readers. */
 const PEAK_PER_DECODED_BYTE = 5;
 
-/** Defaults with which no request takes more than `memoryBytes`. The chart works out the same. */
+const size = (mebibytes: number, least: number, most: number): string =>
+  `${Math.floor(Math.max(least, Math.min(mebibytes, most)))}MiB`;
+
+/** Defaults with which no request takes more than `memoryBytes`. */
 export function defaultsForMemory(memoryBytes: number): Layer {
   const memoryMiB = memoryBytes / MiB;
-  const size = (mebibytes: number, most: number): string => `${Math.floor(Math.max(16, Math.min(mebibytes, most)))}MiB`;
   const limits = {
-    max_batch_bytes: size((memoryMiB - BASE_MIB) / PEAK_PER_DECODED_BYTE, 256),
-    max_inflight_bytes: size(memoryMiB / 8, 128),
+    max_batch_bytes: size((memoryMiB - BASE_MIB) / PEAK_PER_DECODED_BYTE, 16, 256),
+    // Always more than the largest body, which would otherwise shut out every other while it arrives.
+    max_inflight_bytes: size(memoryMiB / 8, 80, 128),
   };
   return { file: 'defaults', value: { limits }, lineOf: () => 1 };
 }

@@ -40,7 +40,7 @@ export async function largestBodies() {
     await rig.start({ rules }, { pauseMs: 200 });
     let [bytes, answer] = [64 * MiB, undefined];
     for (; (answer = await post(rig.collector, make(bytes), ROGUE)).isTooLarge && bytes > MiB; bytes *= 2 / 3);
-    assert.ok(answer.status < 500, `${name}: ${answer.text}`);
+    assert.ok(answer.status < 429, `${name}: ${answer.text}`);
     const report = await rig.finish({ timeoutMs: 300_000 }).catch((cause) => assert.fail(`${name}: ${cause}`));
     console.log(`      ${name}: ${answer.status} at ${Math.round(bytes / MiB)} MiB, peak ${report.peakMiB} MiB`);
     if (report.peakMiB > worst.peakMiB) worst = { body: name, ...report };

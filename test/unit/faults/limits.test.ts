@@ -15,8 +15,8 @@ describe('default limits', () => {
     buildConfig([defaultsForMemory(memoryMiB * MiB), parseLayer('own.yaml', text)]).config.limits;
 
   it.each([
-    [256, 16, 32],
-    [512, 48, 64],
+    [256, 16, 80],
+    [512, 48, 80],
     [Infinity, 256, 128],
   ])('follow a memory limit of %d MiB', (memoryMiB, batchMiB, inflightMiB) => {
     expect(limitsFor(memoryMiB)).toMatchObject({
