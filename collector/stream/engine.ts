@@ -9,6 +9,7 @@ import type {
   TopQuery,
 } from '../../contract/rollup-answers.ts';
 import type { ExportTarget } from '../../contract/rollup.ts';
+import { isSqlite } from '../db/bulk.ts';
 import { Database } from '../db/database.ts';
 import type { Location } from '../db/location.ts';
 import { RequestError } from '../wire/request-error.ts';
@@ -23,9 +24,10 @@ import type { KafkaShuffle } from './shuffle/kafka/shuffle.ts';
 import type { Shuffle } from './shuffle/shuffle.ts';
 import { settle, take, type OutboxKey, type Waiting } from './store/outbox.ts';
 import { FencedError } from './store/partitions.ts';
-import { findRecords, findSeries, findTop, listSeries, storedRules, type Reading } from './store/queries.ts';
+import { findRecords, findSeries, findTop, listSeries, storedRules } from './store/queries.ts';
 import { purge, sweep } from './store/retention.ts';
-import { isSqlite, SCHEMA, type Db, type Tables } from './store/schema.ts';
+import type { Reading } from './store/scan.ts';
+import { SCHEMA, type Db, type Tables } from './store/schema.ts';
 
 /** Plain data, so that it can be handed to a worker thread. */
 export interface EngineData {

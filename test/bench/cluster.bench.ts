@@ -26,7 +26,8 @@ const round = (value: number, digits = 0) => Number(value.toFixed(digits));
 /** One collector under one load. A turn lasts until every sample is in a written row, so put-off work counts. */
 async function startTrial(load: Load, config: object, meters = {}) {
   const sink = await startCountingSink();
-  const running = await ours({ stream, rollups, ...config }).start(sink.url);
+  // The catalog's cost is one-off, and has a benchmark of its own.
+  const running = await ours({ stream, rollups, catalog: { enabled: false }, ...config }).start(sink.url);
   const { collector } = running;
   const { pid } = running.process.child;
   const turns = [];
@@ -44,7 +45,10 @@ async function startTrial(load: Load, config: object, meters = {}) {
     rounds += ROUNDS;
     const sent = rounds * load.senders * load.samples;
     // Seldom, since asking costs CPU too.
-    while ((await collector.metric('metricmeta_rollup_matched_points_total')) < sent) await sleep(1000);
+    for (let tries = 0; (await collector.metric('metricmeta_rollup_matched_points_total')) < sent; tries++) {
+      assert.ok(tries < 120, `rows are not being written:\n${collector.process.output}`);
+      await sleep(1000);
+    }
     await eventually(() => assert.ok(sink.samples() >= sent), 60_000);
   }
 

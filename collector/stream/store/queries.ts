@@ -19,8 +19,6 @@ import { hasLabels, mayHaveLabels } from './label-filter.ts';
 import { scan, type Reading } from './scan.ts';
 import { keyOf, ofRule, type Db } from './schema.ts';
 
-export type { Reading };
-
 const MAX_POINTS = 500_000;
 const MAX_TOP_RECORDS = 50_000;
 

@@ -3,8 +3,6 @@ import { isSqlite } from '../../db/bulk.ts';
 import type { Migration, Schema } from '../../db/migrations.ts';
 import type { Rule } from '../rules/rule.ts';
 
-export { isSqlite };
-
 /** One revision of a rule. `rule` is the revision as a number. */
 export interface RuleKey {
   dataid: number;
