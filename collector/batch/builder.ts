@@ -256,8 +256,13 @@ export class BatchBuilder {
 
   #checkSize(): void {
     this.#itemsUntilSizeCheck = ITEMS_PER_SIZE_CHECK;
+    this.checkHeld(encodedSize(this.#columns));
+  }
+
+  /** Throws 413 past `max_batch_bytes`. Also for what a receiver gathers before it adds anything. */
+  checkHeld(bytes: number): void {
     const limit = this.rules.limits.max_batch_bytes;
-    if (encodedSize(this.#columns) > limit) {
+    if (bytes > limit) {
       throw tooLarge(`the request takes over ${limit} bytes once decoded (limits.max_batch_bytes)`);
     }
   }

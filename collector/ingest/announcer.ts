@@ -8,6 +8,9 @@ import type { Spool } from '../spool/spool.ts';
 import { RequestError } from '../wire/request-error.ts';
 import type { Ingest } from './ingest.ts';
 
+/** A last stamp further ahead than this is from a clock that has since been set back. */
+const MAX_LEAD_MS = 10_000;
+
 /** Sends entries to their own tenant's backends, through the spool. */
 export class Announcer {
   readonly #ingest: Ingest;
@@ -50,7 +53,9 @@ export class Announcer {
     this.#describe(dataid, live);
     const point = new Point();
     // A value and a marker for one series must not share a millisecond.
-    point.timeMs = Math.max(Date.now(), (this.#lastStampMs.get(dataid) ?? 0) + 1);
+    const nowMs = Date.now();
+    const leadMs = (this.#lastStampMs.get(dataid) ?? 0) + 1 - nowMs;
+    point.timeMs = leadMs > 0 && leadMs < MAX_LEAD_MS ? nowMs + leadMs : nowMs;
     this.#lastStampMs.set(dataid, point.timeMs);
 
     const { builder } = this.#ingest;

@@ -10,6 +10,10 @@ import type { Exemplar, PushSeries } from './series.ts';
 /** A `Bounded` row is a bucket or a quantile. */
 export const Row = { Bounded: 0, Count: 1, Sum: 2 } as const;
 
+/** What a row and a group take here until they are flushed. */
+const ROW_BYTES = 28;
+const GROUP_BYTES = 64;
+
 /**
  * Gathers the samples of histograms and summaries, which may come in any order, into groups by series and time.
  * A well-formed group becomes one point, which roll-ups can merge. Any other goes on sample by sample, as it came.
@@ -83,6 +87,7 @@ export class Distributions {
     // The limit leaves out the count, the sum and the `+Inf` bucket.
     checkBoundCount(++this.#rowCount.items[this.#group]! - 3);
     const row = this.#nextRow.push(0);
+    this.#builder.checkHeld(row * ROW_BYTES + this.#metrics.length * GROUP_BYTES);
     const last = this.#lastRow.items[this.#group]!;
     if (last !== row) this.#nextRow.items[last] = row;
     this.#lastRow.items[this.#group] = row;
