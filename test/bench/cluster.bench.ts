@@ -70,16 +70,17 @@ async function startTrial(load: Load, config: object, meters = {}) {
     },
     /** Gives the medians, for a million samples. */
     async finish() {
-      await eventually(async () => {
+      const outputs = await eventually(async () => {
         const series = await readRollup(collector, 'sum', { value: 'count', step: 'day' });
         const counted = series.flatMap(({ points }) => points).reduce((sum, [, count]) => sum + count, 0);
         assert.equal(counted, rounds * load.senders * load.samples);
+        return series.length;
       });
       const rssMiB = peakRssMiB(pid);
       await collector.stop(process.env.PROFILE ? 'SIGTERM' : 'SIGKILL');
       await sink.stop();
       const medians = turns[0].map(([name], at) => [name, median(turns.map((turn) => turn[at][1]))]);
-      return { ...Object.fromEntries(medians), rssMiB };
+      return { ...Object.fromEntries(medians), rssMiB, inputsPerOutput: (load.senders * load.samples) / outputs };
     },
   };
 }
@@ -134,12 +135,33 @@ async function failover(kafka: Kafka, postgres: Postgres) {
   await sleep(6000);
   const points = Array.from({ length: 200 }, (_, id) => point(1, Date.now(), { id: String(id) }));
 
+  const members = async () =>
+    (await kafka.admin((admin) => admin.describeGroups({ groups: [topic] }))).get(topic).members;
+  const before = await members();
+
   await collectors[2].stop('SIGKILL');
   const killedMs = performance.now();
   assert.equal((await pushMetrics(collectors[0], [delta('hits', points)])).status, 200);
-  await eventually(async () => assert.equal((await readRollup(collectors[1], 'sum')).length, points.length), 90_000);
+  const secondsByPartition = new Map<number, number>();
+  await eventually(async () => {
+    const isComplete = (await readRollup(collectors[1], 'sum')).length === points.length;
+    for (const { id } of await postgres.query(
+      'select id from rollup_partitions where next_offset > 0',
+      config.store.url,
+    )) {
+      if (!secondsByPartition.has(id)) secondsByPartition.set(id, (performance.now() - killedMs) / 1000);
+    }
+    assert.ok(isComplete);
+  }, 90_000);
+
+  // The others' partitions keep their rhythm of a round every 25 s, which has nothing to do with the death.
+  const after = await members();
+  const [, dead] = [...before].find(([id]) => !after.has(id));
+  const { partitions } = dead.assignments.get(topic);
+  const seconds = Math.max(...partitions.map((index) => secondsByPartition.get(index)));
+  assert.ok(Number.isFinite(seconds));
   console.log(
-    `\nEvery row is there ${round((performance.now() - killedMs) / 1000, 1)} s after an owner's death (target: 15 s)`,
+    `\nA killed owner's ${partitions.length} partitions have new rows after ${round(seconds, 1)} s (target: 15 s)`,
   );
   await Promise.all(collectors.map((collector) => collector.stop()));
 }
