@@ -3,8 +3,8 @@ import type { Layer } from './layer.ts';
 const MiB = 2 ** 20;
 /** A collector at rest, and the largest body as it arrives. */
 const BASE_MIB = 272;
-/** A request is held as growing columns, as a record, and by each of its readers. */
-const PEAK_PER_DECODED_BYTE = 5;
+/** A request is held as growing columns, as a record, and by each of its readers, and is collected late. */
+const PEAK_PER_DECODED_BYTE = 7;
 
 const size = (mebibytes: number, least: number, most: number): string =>
   `${Math.floor(Math.max(least, Math.min(mebibytes, most)))}MiB`;

@@ -36,7 +36,7 @@ data:
     limits:
       max_inflight_bytes: {{ div $memory 8 }}MiB
       max_body_bytes: {{ min 64 (div $memory 16) }}MiB
-      max_batch_bytes: {{ max 16 (min 256 (div (sub $memory 272) 5)) }}MiB
+      max_batch_bytes: {{ max 16 (min 256 (div (sub $memory 272) 7)) }}MiB
     metric_metadata:
       max_bloom_bytes: {{ div $memory 8 }}MiB
     spool:

@@ -16,7 +16,7 @@ describe('default limits', () => {
 
   it.each([
     [256, 16, 80],
-    [512, 48, 80],
+    [512, 34, 80],
     [Infinity, 256, 128],
   ])('follow a memory limit of %d MiB', (memoryMiB, batchMiB, inflightMiB) => {
     expect(limitsFor(memoryMiB)).toMatchObject({
