@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, it } from 'vitest';
 import { Webhook } from '../support/alarms.ts';
 import { createAuthority } from '../support/certificates.ts';
+import { CHART } from '../support/chart.ts';
 import { tenant } from '../support/collector.ts';
 import { writeFiles } from '../support/config.ts';
 import { eventually } from '../support/eventually.ts';
@@ -105,12 +107,16 @@ describe('collectors that share Kafka', () => {
     });
   });
 
-  it('need no more than brokers and a store', async () => {
+  it('need no more than brokers and a store, and expose what the alerts ask for', async () => {
     const store = { url: await rig.postgres.createDatabase() };
     const [collector] = await rig.start({ kafka: { brokers: [rig.kafka.address] }, store, rollups });
     await add(collector, 1);
     await expectPoints(collector, 'hits', [[T, 1]]);
     assert.doesNotMatch(collector.process.output, /"level":"(warn|error)"/);
+    const page = await collector.metricsPage();
+    for (const name of readFileSync(join(CHART, 'files/alerts.yaml'), 'utf8').match(/metricmeta_kafka_\w+/g)) {
+      assert.ok(page.includes(`# TYPE ${name} `), name);
+    }
   });
 
   it("forward without a broker, and judge a minute once, when that collector's share is in", async () => {
