@@ -19,7 +19,10 @@ const isDrawn = (page) =>
     const pixels = await page.evaluate(`(() => {
       const canvas = document.querySelector('canvas');
       const colour = getComputedStyle(document.querySelector('.series-0'), '::before').backgroundColor.match(/\\d+/g);
-      const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
+      // From a copy, since Chromium logs a warning when one canvas is read twice.
+      const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d');
+      copy.drawImage(canvas, 0, 0);
+      const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
       return data.filter((_, at) => at % 4 === 0 && colour.every((part, index) => data[at + index] === Number(part))).length;
     })()`);
     expect(pixels).toBeGreaterThan(100);
