@@ -36,13 +36,13 @@ export class EventIngest {
   /** Set by the roll-ups: whether a rule of this DataID reads this source. */
   isWanted: (dataid: number, source: EventSource) => boolean = () => false;
   readonly #dependencies: Dependencies;
-  readonly #checkRate: (tenant: Tenant) => void;
+  readonly #checkAdmitted: (tenant: Tenant) => void;
   readonly #accepted: Counter;
   readonly #rejected: Counter;
 
-  constructor(dependencies: Dependencies, checkRate: (tenant: Tenant) => void) {
+  constructor(dependencies: Dependencies, checkAdmitted: (tenant: Tenant) => void) {
     this.#dependencies = dependencies;
-    this.#checkRate = checkRate;
+    this.#checkAdmitted = checkAdmitted;
     this.#accepted = new Counter({
       name: 'metricmeta_accepted_events_total',
       help: 'Spans and log records written to the spool.',
@@ -74,7 +74,7 @@ export class EventIngest {
     const { source } = feed;
     const receivedMs = Date.now();
     try {
-      this.#checkRate(tenant);
+      this.#checkAdmitted(tenant);
       builder.begin({ dataid, receivedMs, utf8Names: tenant.settings.utf8_names, token, limits: limits() });
       encoder.begin();
       feed.fill();

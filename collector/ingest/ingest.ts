@@ -54,7 +54,7 @@ export class Ingest {
 
   constructor(dependencies: IngestDependencies) {
     this.#dependencies = dependencies;
-    this.events = new EventIngest(dependencies, (tenant) => this.checkRate(tenant));
+    this.events = new EventIngest(dependencies, (tenant) => this.checkAdmitted(tenant));
     const counter = (state: string, help: string, ...moreLabels: string[]): Counter =>
       new Counter({
         name: `metricmeta_${state}_samples_total`,
@@ -78,8 +78,9 @@ export class Ingest {
     return receipt;
   }
 
-  /** Throws 429 while a tenant is over its rate. */
-  checkRate(tenant: Tenant): void {
+  /** Throws 429 while a tenant is over its rate, and 401 if it was removed while its request was arriving. */
+  checkAdmitted(tenant: Tenant): void {
+    if (tenant.isRemoved) throw new RequestError(401, 'the token has been revoked', { reason: 'revoked' });
     const waitSec = tenant.rate?.waitSec(performance.now()) ?? 0;
     if (waitSec === 0) return;
     const message = `DataID ${tenant.dataid} is over ${tenant.rate!.perSecond} samples a second (limits.samples_per_second)`;
@@ -122,7 +123,7 @@ export class Ingest {
     try {
       const [firstRejected] = builder.rejected.values();
       if (isWhole && firstRejected !== undefined) throw new RequestError(400, firstRejected.message);
-      this.checkRate(tenant);
+      this.checkAdmitted(tenant);
       const kept = screen(built.batch, tenant, builder);
       built = this.#buildInOrder(kept === undefined ? built : builder.select(kept));
       built = this.#withhold(dataid, built);

@@ -34,6 +34,8 @@ export class Push {
   readonly url: string;
   readonly headers: IncomingHttpHeaders;
   readonly token: string | undefined;
+  /** `Content-Type` in lower case, without parameters. */
+  readonly mediaType: string;
 
   constructor(request: IncomingMessage, body: Body, gateway: Gateway) {
     this.#body = body;
@@ -43,15 +45,11 @@ export class Push {
     this.url = request.url!;
     this.headers = request.headers;
     this.token = tokenOf(this.headers, this.url);
+    this.mediaType = (this.headers['content-type'] ?? '').replace(/;.*/, '').trim().toLowerCase();
   }
 
   get address(): string {
     return addressOf(this.#request.socket);
-  }
-
-  /** `Content-Type` in lower case, without parameters. */
-  get mediaType(): string {
-    return (this.headers['content-type'] ?? '').split(';', 1)[0]!.trim().toLowerCase();
   }
 
   /** The unpacked body, which is gone once the request is answered. It counts against `token`'s share. */
@@ -96,9 +94,11 @@ export function servePushRoutes(app: FastifyInstance, routes: readonly PushRoute
         onRequest(request, reply) {
           const startedMs = performance.now();
           reply.hijack();
-          void answer(route, request.raw, gateway).then(({ status, headers, body = '' }) => {
-            const length = status === 204 ? undefined : { 'content-length': Buffer.byteLength(body) };
-            reply.raw.writeHead(status, { ...headers, ...length }).end(body);
+          void answer(route, request.raw, gateway).then(({ status, headers, body }) => {
+            const response = reply.raw;
+            response.statusCode = status;
+            for (const name in headers) response.setHeader(name, headers[name]!);
+            response.end(body);
             gateway.requests.answered(route.protocol, status, startedMs);
           });
         },

@@ -16,6 +16,8 @@ export class Tenant {
   rate: RateLimit | undefined;
   activeSeries: ActiveSeries | undefined;
   lastRefusal: Refusal | undefined;
+  /** Its DataID may have a new owner by now, who must get nothing from a request that began before. */
+  isRemoved = false;
 
   constructor(dataid: number) {
     this.dataid = dataid;

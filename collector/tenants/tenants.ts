@@ -58,6 +58,7 @@ export class Tenants {
       for (const digest of own.read_token_sha256) this.#byDigest.set(digest, { tenant, mayWrite: false });
       for (const digest of own.token_sha256) this.#byDigest.set(digest, { tenant, mayWrite: true });
     }
+    for (const [dataid, tenant] of before) tenant.isRemoved = !settings.has(dataid);
   }
 
   get(dataid: number): Tenant | undefined {

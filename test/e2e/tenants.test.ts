@@ -207,6 +207,19 @@ describe('the admin port', () => {
     expect((await collector.admin('/admin/clean', { token: 'r3', dataID: 1001 })).status).toBe(400);
   });
 
+  it('keeps nothing of a request that was still arriving when its tenant was removed', async () => {
+    const own = await Collector.start({ tenants: [tenant(1001), tenant(1002)] });
+    const body = new TransformStream();
+    const writer = body.writable.getWriter();
+    const answer = own.fetch('/metrics/job/late', { method: 'POST', body: body.readable, duplex: 'half' });
+    await writer.write(Buffer.from('late 1\n'));
+    await eventually(async () => expect(await own.metric('metricmeta_inflight_bytes')).toBeGreaterThan(0));
+    await own.reconfigure({ tenants: [tenant(1002)] });
+    await writer.close();
+    expect((await answer).status).toBe(401);
+    expect(await own.metric('metricmeta_accepted_samples_total')).toBe(0);
+  });
+
   it('purges only a DataID that has no tenant', async () => {
     expect((await collector.admin('/admin/purge', { dataid: 1001 })).status).toBe(409);
     expect((await collector.admin('/admin/purge', { dataid: 7 })).status).toBe(200);

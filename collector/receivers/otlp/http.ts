@@ -9,12 +9,13 @@ import { otlpSignals, type Signal } from './signals.ts';
 const PROTOBUF = 'application/x-protobuf';
 const JSON_TYPE = 'application/json';
 
-const isProtobuf = (push: Push): boolean => push.mediaType === PROTOBUF || push.mediaType === 'application/protobuf';
+const isProtobuf = ({ mediaType }: Push): boolean => mediaType === PROTOBUF || mediaType === 'application/protobuf';
 
 const inProtobuf = (status: number, body: Uint8Array): Answer => ({
   status,
   headers: { 'content-type': PROTOBUF },
-  body,
+  // Without a body, the answer goes out in one piece.
+  body: body.length > 0 ? body : undefined,
 });
 const inJson = (status: number, body: object): Answer => ({
   status,
@@ -33,13 +34,12 @@ function routeOf(signal: Signal, gateway: Gateway): PushRoute {
     transcoder.transcode(body, signal.messageName, gateway.limits().max_nesting);
 
   async function receive(push: Push): Promise<Answer> {
-    const call = { token: push.token, address: push.address, body: () => push.body() };
-    if (isProtobuf(push)) return inProtobuf(200, encodeResponse(await exportSignal(call, signal, gateway)));
+    if (isProtobuf(push)) return inProtobuf(200, encodeResponse(await exportSignal(push, signal, gateway)));
     if (push.mediaType !== JSON_TYPE) {
       if (push.token !== undefined) gateway.tenants.writer(push.token);
       throw new RequestError(415, `Content-Type ${quote(push.mediaType)} is not OTLP; use ${PROTOBUF} or ${JSON_TYPE}`);
     }
-    const partial = await exportSignal({ ...call, toProtobuf }, signal, gateway);
+    const partial = await exportSignal(push, signal, gateway, toProtobuf);
     // JSON carries a 64-bit count as a string.
     const partialSuccess = partial && {
       [signal.rejectedKey]: String(partial.rejected),

@@ -9,8 +9,6 @@ export interface ExportCall {
   token: string | undefined;
   address: string;
   body(): Promise<Buffer>;
-  /** Gives the body as protobuf, if it is not that already. The result lasts until the next await. */
-  toProtobuf?: (body: Buffer) => Buffer;
 }
 
 export interface PartialSuccess {
@@ -22,19 +20,22 @@ const MAX_TOKENS_IN_REQUEST = 1000;
 
 /**
  * Resolves once what was accepted is in the spool, and rejects with a `RequestError` if nothing was. A resource may
- * carry a token of its own, as bk-collector's senders' do, so one call can be for several tenants.
+ * carry a token of its own, as bk-collector's senders' do, so one call can be for several tenants. `toProtobuf` is for
+ * a body that is not protobuf; its result lasts until the next await.
  */
 export async function exportSignal(
   call: ExportCall,
   signal: Signal,
   { tenants, ingest }: Gateway,
+  toProtobuf?: (body: Buffer) => Buffer,
 ): Promise<PartialSuccess | undefined> {
-  if (call.token !== undefined) tenants.writer(call.token);
+  const caller = call.token === undefined ? undefined : tenants.writer(call.token);
+  const { address } = call;
   const body = await call.body();
 
   let groups: Map<string, number[]>;
   try {
-    groups = resourcesByToken(signal.reader.open(call.toProtobuf?.(body) ?? body));
+    groups = resourcesByToken(signal.reader.open(toProtobuf?.(body) ?? body));
   } catch (error) {
     // To a stranger, the missing token is the first thing that is wrong.
     tenants.writer(call.token);
@@ -47,7 +48,8 @@ export async function exportSignal(
   const refused: [number[], RequestError][] = [];
   for (const [token, resources] of groups) {
     try {
-      admitted.push([resources, { ...tenants.writer(token || call.token), address: call.address }]);
+      const sender = token === '' ? (caller ?? tenants.writer(undefined)) : tenants.writer(token);
+      admitted.push([resources, { tenant: sender.tenant, token: sender.token, appName: sender.appName, address }]);
     } catch (error) {
       if (!(error instanceof RequestError)) throw error;
       refused.push([resources, error]);
@@ -55,7 +57,7 @@ export async function exportSignal(
   }
   if (admitted.length === 0 && refused.length > 0) throw refused[0]![1];
   // A retry repeats the whole request, so no part is kept while another is known to be refused.
-  if (admitted.length > 1) for (const [, { tenant }] of admitted) ingest.checkRate(tenant);
+  if (admitted.length > 1) for (const [, { tenant }] of admitted) ingest.checkAdmitted(tenant);
 
   const causes = refused.map(([resources, { message }]) => ({ points: signal.count(resources), message }));
   const receipts = await Promise.all(admitted.map(([resources, sender]) => signal.accept(resources, sender)));

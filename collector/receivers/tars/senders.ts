@@ -38,7 +38,7 @@ export class EntriesBySender<Entry> {
   admitted(): { sender: Sender; entries: Entry[] }[] {
     const groups = [...this.#groups.values()];
     // A retry repeats the whole call, so no part is kept while another is known to be refused.
-    if (groups.length > 1) for (const { sender } of groups) this.#gateway.ingest.checkRate(sender.tenant);
+    if (groups.length > 1) for (const { sender } of groups) this.#gateway.ingest.checkAdmitted(sender.tenant);
     return groups;
   }
 
