@@ -42,7 +42,10 @@ export class Distribution {
   isStale = false;
 
   clear(): this {
-    this.bounds.length = this.values.length = this.count = 0;
+    // Setting an array's length would free its memory, and popping is inlined.
+    while (this.bounds.length > 0) this.bounds.pop();
+    while (this.values.length > 0) this.values.pop();
+    this.count = 0;
     this.sum = this.min = this.max = undefined;
     this.isStale = false;
     return this;

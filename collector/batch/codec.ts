@@ -1,6 +1,6 @@
 /** A Batch as bytes: 32-bit counts (the totals, text bytes, each column's length), the columns, then the text. */
 import type { ByteWriter } from '../wire/byte-writer.ts';
-import { bytesOf } from '../wire/bytes.ts';
+import { bytesOf, copyBytes } from '../wire/bytes.ts';
 import { FLOAT_COLUMNS, ID_COLUMNS, type Batch } from './batch.ts';
 import type { Columns } from './columns.ts';
 
@@ -29,12 +29,14 @@ export function encodeBatch(columns: Columns, totals: Totals, out: ByteWriter): 
   view.setUint32(TEXT_BYTES_AT, columns.text.length, true);
 
   let at = HEADER_BYTES;
-  columns.all.forEach((column, index) => {
-    view.setUint32(LENGTHS_AT + 4 * index, column.length, true);
-    if (column.length > 0) bytes.set(new Uint8Array(column.items.buffer, 0, column.byteLength), at);
-    at += column.byteLength;
-  });
-  columns.text.bytes.copy(bytes, at, 0, columns.text.length);
+  let lengthAt = LENGTHS_AT;
+  for (const { length, byteLength, raw } of columns.all) {
+    view.setUint32(lengthAt, length, true);
+    copyBytes(raw, 0, byteLength, out, at);
+    lengthAt += 4;
+    at += byteLength;
+  }
+  copyBytes(columns.text, 0, columns.text.length, out, at);
   return out.written;
 }
 
@@ -49,7 +51,7 @@ export function withholdAll(encoded: Buffer): Buffer {
 
 /** Copies nothing, so the Batch is valid only as long as `encoded`, which must start on a multiple of 8. */
 export function decodeBatch(encoded: Buffer): Batch {
-  const buffer = encoded.buffer;
+  const { buffer } = encoded;
   let at = encoded.byteOffset + HEADER_BYTES;
   let lengthAt = LENGTHS_AT;
   const nextLength = (itemBytes: number): number => {

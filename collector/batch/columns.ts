@@ -1,13 +1,16 @@
 import { ByteWriter, RETAINED_BYTES } from '../wire/byte-writer.ts';
-import { release } from '../wire/bytes.ts';
+import { bytesOf, release, type Bytes } from '../wire/bytes.ts';
 import { FLOAT_COLUMNS, ID_COLUMNS, type FloatColumnName, type IdColumnName } from './batch.ts';
 
 const INITIAL_ITEMS = 256;
+
+const rawOf = ({ buffer }: Uint32Array): Bytes => bytesOf(Buffer.from(buffer));
 
 // Two classes with no common parent: `push` stays fast only while it sees one kind of array.
 
 export class IdColumn {
   items = new Uint32Array(INITIAL_ITEMS);
+  #raw: Bytes | undefined;
   length = 0;
 
   /** Returns the new item's index. */
@@ -22,6 +25,11 @@ export class IdColumn {
     const grown = new Uint32Array(2 * (this.length + more));
     grown.set(this.items);
     this.items = grown;
+    this.#raw = undefined;
+  }
+
+  get raw(): Bytes {
+    return (this.#raw ??= rawOf(this.items));
   }
 
   get byteLength(): number {
@@ -33,12 +41,14 @@ export class IdColumn {
     if (this.items.byteLength <= RETAINED_BYTES) return;
     release(new Uint8Array(this.items.buffer));
     this.items = new Uint32Array(INITIAL_ITEMS);
+    this.#raw = undefined;
   }
 }
 
 export class FloatColumn {
   items = new Float64Array(INITIAL_ITEMS);
   #bits = new Uint32Array(this.items.buffer);
+  raw = rawOf(this.#bits);
   length = 0;
 
   push(item: number): void {
@@ -58,6 +68,7 @@ export class FloatColumn {
     bits.set(this.#bits.subarray(0, 2 * this.length));
     this.#bits = bits;
     this.items = new Float64Array(bits.buffer);
+    this.raw = rawOf(bits);
   }
 
   get byteLength(): number {

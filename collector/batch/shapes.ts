@@ -14,12 +14,23 @@ export const partBit = (part: number): number => 1 << part;
 
 const TOTALS = [Part.Count, Part.Sum, Part.Min, Part.Max];
 
+const MAX_SPELLED_BOUNDS = 4096;
+
+interface Known {
+  parts: number;
+  bounds: readonly number[];
+  shape: number;
+}
+
 /** Finds or adds the rows that a histogram or summary point expands to: one per bound, then its totals. */
 export class Shapes {
   readonly #columns: Columns;
   readonly #dictionary: Dictionary;
-  readonly #known = new Map<string, number>();
-  #last = { parts: 0, bounds: [] as readonly number[], shape: 0 };
+  /** By a sum of the bounds. Shapes whose sums are equal take turns here, and are stored again. */
+  readonly #known = new Map<number, Known>();
+  #last: Known | undefined;
+  /** Outlives a Batch, since senders keep their bounds and writing a double out is slow. */
+  readonly #spelled = new Map<number, string>();
 
   constructor(columns: Columns, dictionary: Dictionary) {
     this.#columns = columns;
@@ -27,8 +38,8 @@ export class Shapes {
   }
 
   begin(): void {
-    this.#known.clear();
-    this.#last = { parts: 0, bounds: [], shape: 0 };
+    if (this.#known.size > 0) this.#known.clear();
+    this.#last = undefined;
     this.#columns.shapeStart.push(0);
     for (const part of [Part.Value, Part.Native, Part.Exemplars]) {
       this.#addRow(part, NONE, 0);
@@ -38,23 +49,34 @@ export class Shapes {
 
   /** `parts` holds `Part.Bucket` for a histogram, which gets a last bucket `+Inf`, or `Part.Value` for a summary. */
   shapeFor(parts: number, bounds: readonly number[]): number {
-    const last = this.#last;
-    if (parts === last.parts && areEqual(bounds, last.bounds)) return last.shape;
-    const key = `${parts} ${bounds.join()}`;
-    const shape = this.#known.get(key) ?? this.#add(parts, bounds);
-    this.#known.set(key, shape);
-    this.#last = { parts, bounds: bounds.slice(), shape };
-    return shape;
+    if (fits(this.#last, parts, bounds)) return this.#last!.shape;
+    const key = bounds.reduce((sum, bound, index) => sum + bound * (index + 1), parts);
+    let known = this.#known.get(key);
+    if (!fits(known, parts, bounds)) {
+      known = { parts, bounds: bounds.slice(), shape: this.#add(parts, bounds) };
+      this.#known.set(key, known);
+    }
+    this.#last = known;
+    return known!.shape;
+  }
+
+  #labelOf(name: string, bound: number): number {
+    const spelled = this.#spelled;
+    if (!spelled.has(bound)) {
+      if (spelled.size === MAX_SPELLED_BOUNDS) spelled.clear();
+      spelled.set(bound, formatBound(bound));
+    }
+    return this.#dictionary.label(name, spelled.get(bound)!);
   }
 
   #add(parts: number, bounds: readonly number[]): number {
     if (parts & partBit(Part.Bucket)) {
       const all = [...bounds, Infinity];
       if (!bounds.every((bound, index) => bound < all[index + 1]!)) return Rejection.BadBuckets;
-      for (const bound of all) this.#addRow(Part.Bucket, this.#dictionary.label('le', formatBound(bound)), bound);
+      for (const bound of all) this.#addRow(Part.Bucket, this.#labelOf('le', bound), bound);
     } else {
       if (new Set(bounds).size < bounds.length || !bounds.every((q) => q >= 0 && q <= 1)) return Rejection.BadQuantiles;
-      for (const q of bounds) this.#addRow(Part.Value, this.#dictionary.label('quantile', formatBound(q)), q);
+      for (const q of bounds) this.#addRow(Part.Value, this.#labelOf('quantile', q), q);
     }
     for (const part of TOTALS) if (parts & partBit(part)) this.#addRow(part, NONE, 0);
     return this.#close();
@@ -71,8 +93,8 @@ export class Shapes {
   }
 }
 
-function areEqual(left: readonly number[], right: readonly number[]): boolean {
-  if (left.length !== right.length) return false;
-  for (let i = 0; i < left.length; i++) if (left[i] !== right[i]) return false;
+function fits(known: Known | undefined, parts: number, bounds: readonly number[]): boolean {
+  if (known?.parts !== parts || known.bounds.length !== bounds.length) return false;
+  for (let i = 0; i < bounds.length; i++) if (bounds[i] !== known.bounds[i]) return false;
   return true;
 }

@@ -2,7 +2,7 @@ import { compressSync, uncompressSync } from 'snappy';
 import { Part, type Batch } from '../batch/batch.ts';
 import type { Description } from '../batch/meaning.ts';
 import { labelIdsOf } from '../batch/read.ts';
-import { copyBytes } from '../wire/bytes.ts';
+import { copyBytes, release } from '../wire/bytes.ts';
 import { ProtoWriter, putVarint, varintSize } from '../wire/proto-writer.ts';
 import { REMOTE_WRITE } from '../wire/remote-write.ts';
 import { tagsOf } from '../wire/schema.ts';
@@ -74,7 +74,7 @@ export class EncoderV1 implements Encoder {
     }
     const body = snappy.finish();
     const isFromSmallBatches = batches > 1 && series < SMALL_BATCH_ROWS * batches;
-    return isFromSmallBatches ? compressSync(uncompressSync(body, { asBuffer: true })) : body;
+    return isFromSmallBatches ? recompressed(body) : body;
   }
 
   #beginBatch(batch: Batch): void {
@@ -173,6 +173,13 @@ export class EncoderV1 implements Encoder {
       out.end(start);
     }
   }
+}
+
+function recompressed(body: Buffer): Buffer {
+  const plain = uncompressSync(body, { asBuffer: true }) as Buffer;
+  const packed = compressSync(plain);
+  release(plain);
+  return packed;
 }
 
 /** How many of two words' bytes are equal, from the low end. */

@@ -10,9 +10,8 @@ export interface Selection {
 
 /** Steps through Batches one outgoing sample at a time, expanding histograms and summaries. */
 export class Rows {
-  readonly #batches: readonly Batch[];
+  readonly #batches: Iterator<Batch, undefined>;
   readonly #selection: Selection;
-  #batchIndex = 0;
   /** The number of the next row to look at, where it lies in its shape, and where that shape ends. */
   #nextRow = 0;
   #nextInShape = 0;
@@ -32,10 +31,10 @@ export class Rows {
   /** Its index in the Batch's values. */
   sample = 0;
 
-  constructor(batches: readonly Batch[], selection: Selection) {
-    this.#batches = batches;
+  constructor(batches: Iterable<Batch, undefined>, selection: Selection) {
+    this.#batches = batches[Symbol.iterator]();
     this.#selection = selection;
-    this.batch = batches[0]!;
+    this.batch = this.#batches.next().value!;
   }
 
   next(): boolean {
@@ -62,7 +61,7 @@ export class Rows {
     let point = this.point + 1;
     for (; ; point++) {
       while (point === batch.forwardedPoints) {
-        batch = this.#batches[++this.#batchIndex]!;
+        batch = this.#batches.next().value!;
         point = 0;
       }
       const rows = rowCountOf(batch, batch.pointShape[point]!);

@@ -16,6 +16,11 @@ const HALVING_BUDGET = 64;
 
 const isBatch = ({ kind }: SpoolRecord): boolean => kind === RecordKind.Metrics || kind === RecordKind.OwnMetrics;
 
+/** One at a time: a thousand small Batches held at once would outlive the young generation. */
+function* batchesOf(records: readonly SpoolRecord[]): Generator<Batch, undefined> {
+  for (const record of records) if (isBatch(record)) yield decodeBatch(record.payload);
+}
+
 function descriptionsOf(records: readonly SpoolRecord[]): Description[] {
   return records
     .filter(({ kind }) => kind === RecordKind.Descriptions)
@@ -64,11 +69,10 @@ export class Shipment {
     encoder: Encoder,
     maxSamples: number,
   ): { body: Buffer; samples: number } {
-    const batches = records.filter(isBatch).map(({ payload }) => decodeBatch(payload));
     const descriptions = this.#hasDescriptions ? descriptionsOf(records) : [];
     if (this.#parcels.length === 0) {
       const from = this.#nextRow;
-      const rows = new Rows(batches, { from, to: Math.min(from + maxSamples, this.#rows) });
+      const rows = new Rows(batchesOf(records), { from, to: Math.min(from + maxSamples, this.#rows) });
       const body = encoder.encode(rows, descriptions, MAX_REQUEST_BYTES);
       const to = (this.#nextRow = Math.max(rows.row + 1, from));
       this.#parcels.push({ from, to, samples: to - from, isUncertain: this.#isUncertain });
@@ -77,10 +81,13 @@ export class Shipment {
     }
 
     for (let first; (first = this.#parcels[0]!).samples > 1 && (first.isRefused || first.samples >= this.#tooLarge);) {
-      this.#halveFirst(batches);
+      this.#halveFirst([...batchesOf(records)]);
     }
     const parcel = this.#parcels[0]!;
-    return { body: encoder.encode(new Rows(batches, parcel), descriptions, Infinity), samples: parcel.samples };
+    return {
+      body: encoder.encode(new Rows(batchesOf(records), parcel), descriptions, Infinity),
+      samples: parcel.samples,
+    };
   }
 
   #halveFirst(batches: readonly Batch[]): void {

@@ -1,8 +1,9 @@
-import http, { type IncomingHttpHeaders, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
-import https from 'node:https';
+import type { Agent, IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import type { RequestOptions } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import type { BackendConfig } from '../../contract/backend.ts';
 import { WatchedFile } from '../config/watched-file.ts';
+import { transportFor, type Transport } from './transport.ts';
 
 export interface Reply {
   status: number;
@@ -33,9 +34,9 @@ export type Endpoint = Pick<
 /** Posts to one URL with its credentials. The constructor throws if a file of theirs cannot be read. */
 export class HttpClient<Config extends Endpoint = Endpoint> {
   readonly config: Config;
-  readonly #target: https.RequestOptions;
-  readonly #transport: typeof http | typeof https;
-  readonly #agent: http.Agent;
+  readonly #target: RequestOptions;
+  readonly #transport: Transport;
+  readonly #agent: Agent;
   readonly #files: Record<'password' | 'token' | 'ca' | 'cert' | 'key', WatchedFile | undefined>;
 
   constructor(config: Config) {
@@ -48,7 +49,7 @@ export class HttpClient<Config extends Endpoint = Endpoint> {
       key: watch(tls.key_file),
     };
     this.#target = urlToHttpOptions(new URL(url));
-    this.#transport = this.#target.protocol === 'https:' ? https : http;
+    this.#transport = transportFor(new URL(url));
     this.#agent = new this.#transport.Agent({ keepAlive: true, timeout: IDLE_TIMEOUT_MS });
   }
 
@@ -69,13 +70,13 @@ export class HttpClient<Config extends Endpoint = Endpoint> {
         key: key?.text,
         servername: tls.server_name,
         rejectUnauthorized: !tls.insecure_skip_verify,
-      });
+      } as RequestOptions);
       const timer = setTimeout(() => request.destroy(new Error(`no answer within ${timeout} ms`)), timeout);
       request.on('close', () => clearTimeout(timer));
       request.on('socket', (socket) => {
         isConnected = request.reusedSocket;
         if (!isConnected)
-          socket.once(this.#transport === https ? 'secureConnect' : 'connect', () => (isConnected = true));
+          socket.once(this.#target.protocol === 'https:' ? 'secureConnect' : 'connect', () => (isConnected = true));
       });
       request.on('error', (error: NodeJS.ErrnoException) =>
         resolve({ error: error.message || String(error.code), mayHaveArrived: isConnected }),

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
-import http, { type IncomingMessage } from 'node:http';
-import https from 'node:https';
+import type { IncomingMessage } from 'node:http';
 import { finished } from 'node:stream/promises';
 import type { ExportBatch } from '../metadata/batch.ts';
 import { OutletError, type Outlet } from '../metadata/exporter.ts';
+import { transportFor } from '../outbound/transport.ts';
 
 /** Posts each batch as a JSON array. Only a 2xx confirms it; a redirect is not followed. */
 export class HttpOutlet implements Outlet {
@@ -17,7 +17,7 @@ export class HttpOutlet implements Outlet {
   async send(batch: ExportBatch, signal: AbortSignal): Promise<void> {
     const url = this.#url;
     const headers = { 'content-type': 'application/json', 'user-agent': 'metricmeta' };
-    const request = (url.protocol === 'https:' ? https : http).request(url, { method: 'POST', headers, signal });
+    const request = transportFor(url).request(url, { method: 'POST', headers, signal });
     // The status is the whole answer: the body is read only to free the connection, and may break off.
     request.on('error', () => {});
     const [response] = (await once(request.end(batch.json), 'response')) as [IncomingMessage];

@@ -13,6 +13,11 @@ const HEADERS_TIMEOUT_MS = 20_000;
 const REQUEST_TIMEOUT_MS = 300_000;
 const METHODS: HTTPMethods[] = ['GET', 'POST', 'PUT', 'DELETE'];
 
+/** Routes validate with zod. Left to itself, Fastify would load JSON Schema compilers that take megabytes. */
+function noCompiler(): never {
+  throw new Error('routes take no JSON Schema');
+}
+
 function sendError(reply: FastifyReply, status: number, error: string): void {
   if (status === 401) void reply.header('www-authenticate', 'Bearer');
   void reply.code(status).send({ error });
@@ -26,6 +31,7 @@ export async function httpListener(
 ): Promise<Listener> {
   const app = fastify({
     ...(tls && { https: tls.options }),
+    schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
     keepAliveTimeout: KEEP_ALIVE_MS,
     requestTimeout: REQUEST_TIMEOUT_MS,
     frameworkErrors: (_error, _request, reply) => sendError(reply, 400, 'the URL is not validly encoded'),

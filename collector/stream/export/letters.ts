@@ -3,13 +3,13 @@ import { STEP_MS } from '../../../contract/rollup-answers.ts';
 import type { ExportTarget } from '../../../contract/rollup.ts';
 import type { Export, ExportedPoint } from '../../batch/exported.ts';
 import { additive, GAUGE } from '../../batch/meaning.ts';
+import { piecesOf } from '../../db/pieces.ts';
 import type { State } from '../functions/state.ts';
 import { linesOf, OFFERS, unitOfValue, valuesOf, BUCKETS, type Row } from '../functions/values.ts';
 import type { Rule } from '../rules/rule.ts';
 import type { SeriesKey } from '../rules/series.ts';
 import type { Settings } from '../settings.ts';
 import type { Letter } from '../store/outbox.ts';
-import { piecesOf } from '../store/schema.ts';
 import { pack, type ExportedSeries } from './packing.ts';
 
 const COUNTER = additive('number', 'sum', 'cumulative');

@@ -1,5 +1,5 @@
 import type { Export, ExportedFamily, ExportedPoint } from '../../batch/exported.ts';
-import { piecesOf } from '../store/schema.ts';
+import { piecesOf } from '../../db/pieces.ts';
 
 export interface ExportedSeries extends ExportedFamily {
   labels: Record<string, string>;

@@ -5,6 +5,7 @@
 import { sql } from 'kysely';
 import { STEP_MS } from '../../../contract/rollup-answers.ts';
 import { upsert } from '../../db/bulk.ts';
+import { piecesOf } from '../../db/pieces.ts';
 import { startOf, type Minutes } from '../functions/minutes.ts';
 import { OFFERS, type Row } from '../functions/values.ts';
 import type { Round } from '../l2/round.ts';
@@ -15,7 +16,7 @@ import type { Seat } from '../store/partitions.ts';
 import { storedRules } from '../store/queries.ts';
 import { readRows } from '../store/rows.ts';
 import { keysOf } from '../store/scan.ts';
-import { keyOf, ofRule, piecesOf, type ExportRow } from '../store/schema.ts';
+import { keyOf, ofRule, type ExportRow } from '../store/schema.ts';
 import { lettersOf, minuteSeries, seriesTargetsOf, totalSeries } from './letters.ts';
 import type { ExportedSeries } from './packing.ts';
 

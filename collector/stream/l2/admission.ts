@@ -1,10 +1,11 @@
 import { sql } from 'kysely';
 import { STEP_MS, type LIMIT_REASONS } from '../../../contract/rollup-answers.ts';
 import { upsert } from '../../db/bulk.ts';
+import { piecesOf } from '../../db/pieces.ts';
 import type { Rule } from '../rules/rule.ts';
 import type { Settings } from '../settings.ts';
 import { lookUp } from '../store/lookup.ts';
-import { BY_AGE, keyOf, ofRule, piecesOf, type Tables } from '../store/schema.ts';
+import { BY_AGE, keyOf, ofRule, type Tables } from '../store/schema.ts';
 import type { Round } from './round.ts';
 
 export type Refusal = (typeof LIMIT_REASONS)[number];

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { isAmong } from '../../db/bulk.ts';
-import { ofRule, piecesOf, type Db, type RuleKey, type Write } from '../store/schema.ts';
+import { piecesOf } from '../../db/pieces.ts';
+import { ofRule, type Db, type RuleKey, type Write } from '../store/schema.ts';
 import { Baselines, secondOf } from './baselines.ts';
 
 const COMPACTIONS_PER_TTL = 8;

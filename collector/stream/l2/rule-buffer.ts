@@ -1,6 +1,7 @@
 import { STEP_MS } from '../../../contract/rollup-answers.ts';
 import type { ExportedPoint } from '../../batch/exported.ts';
 import { upsert } from '../../db/bulk.ts';
+import { piecesOf } from '../../db/pieces.ts';
 import { changeLetters, lettersOf, type Change } from '../export/letters.ts';
 import { trackExports } from '../export/progress.ts';
 import { Minutes, startOf } from '../functions/minutes.ts';
@@ -9,7 +10,7 @@ import { DEFAULT_TOP_SIZE, type RunningRule } from '../rules/rule.ts';
 import { shardOf, type SeriesKey } from '../rules/series.ts';
 import { oldestRowMs, stepsOf, type Settings } from '../settings.ts';
 import { addTo, type Message, type StoredRecord, type Tally } from '../shuffle/message.ts';
-import { keyOf, ofRule, piecesOf, type Db, type Write } from '../store/schema.ts';
+import { keyOf, ofRule, type Db, type Write } from '../store/schema.ts';
 import { Admission, refreshMsOf } from './admission.ts';
 import { applyCounters } from './counters.ts';
 import { Inputs } from './inputs.ts';

@@ -1,9 +1,10 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import type { Step } from '../../../contract/rollup-answers.ts';
+import { piecesOf } from '../../db/pieces.ts';
 import { State } from '../functions/state.ts';
 import { DEFAULT_TOP_SIZE, type Rule } from '../rules/rule.ts';
 import { readRows, rowWrites } from '../store/rows.ts';
-import { keyOf, piecesOf } from '../store/schema.ts';
+import { keyOf } from '../store/schema.ts';
 import type { Round } from './round.ts';
 
 const IDLE_MS: Record<Step, number> = { minute: 70_000, hour: 280_000, day: 280_000 };

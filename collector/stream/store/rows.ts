@@ -1,10 +1,11 @@
 import { sql, type SelectQueryBuilder } from 'kysely';
 import { STEP_MS, type Step } from '../../../contract/rollup-answers.ts';
 import { isSqlite } from '../../db/bulk.ts';
+import { piecesOf } from '../../db/pieces.ts';
 import { ByteWriter } from '../../wire/byte-writer.ts';
 import { readState, writeState, type State } from '../functions/state.ts';
 import { lookUp } from './lookup.ts';
-import { ofRule, piecesOf, type Db, type RuleKey, type Tables, type Write } from './schema.ts';
+import { ofRule, type Db, type RuleKey, type Tables, type Write } from './schema.ts';
 
 /** Stored in every row's key. */
 const ROWS_PER_PERIOD = 15;

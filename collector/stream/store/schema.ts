@@ -124,8 +124,3 @@ const createTables: Migration = async (db, { sortedText, bytes }) => {
 export const SCHEMA: Schema = { component: 'rollups', migrations: [createTables] };
 
 export const ofRule = ({ dataid, rule }: RuleKey): RawBuilder<SqlBool> => sql`dataid = ${dataid} and rule = ${rule}`;
-
-/** Splits a list into pieces that each suit one statement. */
-export function* piecesOf<Item>(items: readonly Item[], size = 2000): Generator<Item[]> {
-  for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
-}
