@@ -8,8 +8,9 @@ import { AUTHORIZATION, type Running, type Target } from './targets.ts';
 import { cpuSeconds, peakRssMiB } from './usage.ts';
 
 export const CONNECTIONS = 8;
-const WARM_UP_SECONDS = Number(process.env.BENCH_SECONDS ?? 3);
-const TURN_SECONDS = WARM_UP_SECONDS;
+const TURN_SECONDS = Number(process.env.BENCH_SECONDS ?? 3);
+/** V8 goes on compiling for some 20,000 requests. */
+const WARM_UP_SECONDS = 2 * TURN_SECONDS;
 const TURNS = 3;
 
 export interface Connection {
@@ -111,7 +112,7 @@ class Trial {
     };
     await Promise.all(Array.from({ length: lanes }, (_, lane) => work(lane)));
     this.#requests += latencies.length;
-    const expected = this.#requests * (forwarded?.(this.running) ?? samples);
+    const expected = this.running.forwardsNothing ? 0 : this.#requests * (forwarded?.(this.running) ?? samples);
     await eventually(
       () => assert.equal(this.#sink.samples(), expected, `the sink has ${this.#sink.samples()} of ${expected} samples`),
       60_000,

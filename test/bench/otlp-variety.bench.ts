@@ -19,7 +19,7 @@ import {
   sdkLikeLoad,
   times,
 } from './otlp-loads.ts';
-import { AUTHORIZATION, otelCollector, ours, vmagent } from './targets.ts';
+import { AUTHORIZATION, otelCollector, ours, peers } from './targets.ts';
 
 const MetricsRequest = protobufTypeOf(OTLP, 'MetricsRequest');
 const TEN_SAMPLES = { counters: 2, histograms: 0, points: 5 };
@@ -102,7 +102,7 @@ function grpcLoad(): Load {
   };
 }
 
-const beside = (load: Load, target = ours()) => compare(load, [target, vmagent()]);
+const beside = (load: Load, target = ours()) => compare(load, [target, ...peers()]);
 
 const RUNS = {
   gzip: () => beside(sdkLikeLoad('gzip', {}, { headers: { 'content-encoding': 'gzip' }, pack: madeAhead(gzipSync) })),

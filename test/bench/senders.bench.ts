@@ -2,7 +2,7 @@
 import { compressSync } from 'snappy';
 import { encodeWrite, WRITE_TYPES } from '../support/senders.ts';
 import { compare, overHttp, type Load } from './compare.ts';
-import { ours, vmagent } from './targets.ts';
+import { ours, peers } from './targets.ts';
 
 const SENDERS = 16;
 /** Bodies are made ahead, so that the load generator leaves the cores to the programs. */
@@ -133,5 +133,5 @@ export function* loads() {
 
 export async function run() {
   const wanted = new RegExp(process.env.LOADS ?? '');
-  for (const load of loads()) if (wanted.test(load.name)) await compare(load, [ours(), vmagent()]);
+  for (const load of loads()) if (wanted.test(load.name)) await compare(load, [ours(), ...peers()]);
 }

@@ -1,5 +1,7 @@
 /** The programs under test. Each target starts one that forwards to `sinkUrl`. */
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { writeFiles } from '../support/config.ts';
 import { Collector, tenant, tokenOf } from '../support/collector.ts';
 import { eventually } from '../support/eventually.ts';
@@ -12,6 +14,7 @@ export interface Running {
   grpcAddress?: string;
   /** Ours only. */
   collector?: Collector;
+  forwardsNothing?: boolean;
   /** Resolves once one-off work that the first requests caused is over. */
   settled?(): Promise<unknown>;
 }
@@ -24,15 +27,20 @@ export interface Target {
 export const AUTHORIZATION = { authorization: `Bearer ${tokenOf(1001)}` };
 
 /** So that every entry is registered during the warm-up, and none is turned away cheaply. */
-const LIFTED_QUOTAS = { max_updates: 10_000_000, max_updates_per_dataid: 10_000_000, bloom_capacity: 1_000_000 };
+const LIFTED_QUOTAS = {
+  max_updates: 10_000_000,
+  max_updates_per_dataid: 10_000_000,
+  bloom_capacity: 1_000_000,
+  max_pending_entries: 200_000,
+};
 
 /** Our collector with everything on. PROFILE=DIR makes it write a CPU profile there. */
-export function ours(config = {}, name = 'metricmeta'): Target {
+export function ours(config = {}, name = 'metricmeta', quotas: object = LIFTED_QUOTAS): Target {
   const nodeArgs = process.env.PROFILE ? ['--cpu-prof', `--cpu-prof-dir=${process.env.PROFILE}`] : [];
   return {
     name,
     async start(url) {
-      const metric_metadata = { ...LIFTED_QUOTAS, ...config.metric_metadata };
+      const metric_metadata = { ...quotas, ...config.metric_metadata };
       const collector = await Collector.start(
         { tenants: [tenant(1001)], remote_write: [{ url }], ...config, metric_metadata },
         { nodeArgs },
@@ -41,6 +49,9 @@ export function ours(config = {}, name = 'metricmeta'): Target {
       const settled = async () => {
         await eventually(() => isIdle('bk_collector_metric_metadata_pending_entries'), 120_000);
         await eventually(() => isIdle('metricmeta_catalog_pending_entries'), 120_000);
+        // The first announcement of every entry may still be under way.
+        const announced = () => collector.metric('metricmeta_catalog_announced_entries_total');
+        for (let before = -1, now; (now = await announced()) !== before; before = now) await sleep(1000);
       };
       return { process: collector.process, url: collector.url, grpcAddress: collector.listen.grpc, collector, settled };
     },
@@ -68,6 +79,20 @@ export function vmagent(moreArgs: string[] = []): Target {
     },
   };
 }
+
+/** The floor under any collector in Node. */
+export const BARE_NODE: Target = {
+  name: 'bare Node',
+  async start() {
+    const port = await freePort();
+    const server = new Process(process.execPath, [join(import.meta.dirname, 'bare-server.ts'), String(port)]);
+    await eventually(() => assert.match(server.output, /ready/));
+    return { process: server, url: `http://127.0.0.1:${port}`, forwardsNothing: true };
+  },
+};
+
+/** vmagent, and with FLOOR=1 the floor too. */
+export const peers = (): Target[] => [vmagent(), ...(process.env.FLOOR ? [BARE_NODE] : [])];
 
 /** The OpenTelemetry Collector, set up to send the same series: resource attributes as labels, and no `target_info`. */
 export function otelCollector(binary: string): Target {
