@@ -178,8 +178,11 @@ export class EncoderV1 implements Encoder {
 function recompressed(body: Buffer): Buffer {
   const plain = uncompressSync(body, { asBuffer: true }) as Buffer;
   const packed = compressSync(plain);
+  // The library leaves room for the worst case, which would be held for as long as the request.
+  const fitted = Buffer.from(packed);
   release(plain);
-  return packed;
+  release(packed);
+  return fitted;
 }
 
 /** How many of two words' bytes are equal, from the low end. */

@@ -60,8 +60,8 @@ export function unpackerFor(header = '', maxBytes: number): (packed: Buffer) => 
     throw new RequestError(415, `the encoding ${quote(header)} is not supported; use gzip, deflate, zstd or snappy`);
   }
   return (packed) => {
-    // Large enough that most bodies unpack in one piece.
-    const chunkSize = Math.min(16 * packed.length + 1024, 1024 * 1024);
+    // Large enough that most bodies unpack in one piece. Further pieces would stay until a full garbage collection.
+    const chunkSize = Math.min(64 * packed.length + 1024, 1024 * 1024);
     try {
       return unpack(packed, { maxOutputLength: maxBytes, chunkSize });
     } catch (error) {

@@ -83,7 +83,6 @@ class Trial {
     const cpu = cpuSeconds(pid) - before.cpu;
     this.#turns.push({
       rate: (latencies.length * this.#load.samples) / cpu,
-      cores: cpu / TURN_SECONDS,
       p99Ms: latencies[Math.floor(latencies.length * 0.99)],
       bytesPerSample: (this.#sink.bytes() - before.bytes) / (this.#sink.samples() - before.delivered),
     });
@@ -124,7 +123,6 @@ class Trial {
     const of = (key: string) => median(this.#turns.map((turn) => turn[key]));
     const result = {
       rate: of('rate'),
-      cores: of('cores'),
       p99Ms: of('p99Ms'),
       bytesPerSample: of('bytesPerSample'),
       rssMiB: peakRssMiB(this.running.process.child.pid),
@@ -143,9 +141,8 @@ export async function compare(load: Load, targets: Target[]) {
   const results = await Promise.all(trials.map((trial) => trial.finish()));
 
   const round = (value: number, digits = 0) => Number(value.toFixed(digits));
-  const rows = results.map(({ rate, cores, p99Ms, rssMiB, bytesPerSample }, index) => ({
+  const rows = results.map(({ rate, p99Ms, rssMiB, bytesPerSample }, index) => ({
     'samples/CPU-s': round(rate / 1000) * 1000,
-    cores: round(cores, 3),
     'P99 ms': round(p99Ms, 1),
     'peak RSS MiB': round(rssMiB),
     'bytes/sample': round(bytesPerSample, 1),
