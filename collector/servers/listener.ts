@@ -3,6 +3,9 @@ import type { AddressInfo, Server } from 'node:net';
 import type { Logger } from 'pino';
 import type { Address } from '../../contract/values.ts';
 
+/** Node's default of 511 overflows when a stopped replica's senders all reconnect at once. */
+const BACKLOG = 4096;
+
 /** One port's server. */
 export interface Listener {
   server: Server;
@@ -13,7 +16,7 @@ export interface Listener {
 /** Returns the address in use, as `host:port`. */
 export async function listen({ server }: Listener, key: string, address: Address, logger: Logger): Promise<string> {
   try {
-    await once(server.listen(address), 'listening');
+    await once(server.listen({ ...address, backlog: BACKLOG }), 'listening');
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     const cause = code === 'EADDRINUSE' ? 'another program is listening there' : message;

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { peakRssMiB } from '../bench/usage.ts';
@@ -39,6 +40,10 @@ export class CappedCollector extends Collector {
 
   get openFiles() {
     return readdirSync(`/proc/${this.pid}/fd`).length;
+  }
+
+  describeFiles() {
+    return spawnSync('ls', ['-l', `/proc/${this.pid}/fd`], { encoding: 'utf8' }).stdout.slice(-5000);
   }
 
   command(): [string, string[]] {

@@ -38,7 +38,12 @@ export async function idleConnections({ isQuick }: Plan) {
     await rig.progress(isQuick ? 8 : 100);
     await rig.delivery();
     closeAll(sockets);
-    if (!isQuick) await eventually(() => assert.ok(rig.collector.openFiles < 100, `${port} keeps closed connections`));
+    if (isQuick) continue;
+    await eventually(() => assert.ok(rig.collector.openFiles < 100)).catch(() =>
+      assert.fail(
+        `${port} keeps closed connections: ${rig.collector.openFiles} files\n${rig.collector.describeFiles()}`,
+      ),
+    );
   }
   assert.equal(rig.ledger.requests('refused').length, 0);
   return rig.finish();
