@@ -24,8 +24,13 @@ export function http2Listener(
   server.on('session', (session: ServerHttp2Session) => {
     sessions.add(session);
     session.setLocalWindowSize(4 * WINDOW_BYTES);
-    session.setTimeout(IDLE_TIMEOUT_MS, () => session.close());
-    session.on('close', () => sessions.delete(session));
+    // Not `session.setTimeout`, whose timer keeps a closed session in memory until it runs out.
+    const idle = setTimeout(() => session.close(), IDLE_TIMEOUT_MS).unref();
+    session.on('stream', () => idle.refresh());
+    session.on('close', () => {
+      clearTimeout(idle);
+      sessions.delete(session);
+    });
   });
   return {
     server,
