@@ -30,8 +30,8 @@ const [, spans, logs] = otlpSignals({ ingest });
 
 async function scan(signal, body: Buffer, toProtobuf?) {
   payload = undefined;
-  const call = { token: TOKEN, address: '10.0.0.1', body: async () => body, toProtobuf };
-  const partial = await exportSignal(call, signal, { tenants, ingest });
+  const call = { token: TOKEN, address: '10.0.0.1', body: async () => body };
+  const partial = await exportSignal(call, signal, { tenants, ingest }, toProtobuf);
   const events = payload && decodeEvents(payload);
   const kept = Array.from(events?.batch.pointSet ?? [], (_, point) => ({
     ...eventOf(events, point),
