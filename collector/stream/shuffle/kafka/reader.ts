@@ -62,7 +62,7 @@ export class Reader {
   }
 
   /** By partition: the oldest offset that is kept, or the one after the newest. */
-  offsets({ name, partitions }: Topic, which: 'EARLIEST' | 'LATEST'): Promise<number[]> {
+  offsets({ name, partitions }: Omit<Topic, 'id'>, which: 'EARLIEST' | 'LATEST'): Promise<number[]> {
     return this.#consumer.use(`list the offsets of topic ${name}`, async (consumer) => {
       const found = await consumer.listOffsets({
         topics: [name],

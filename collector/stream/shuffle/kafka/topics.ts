@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Admin, ConfigResourceTypes, findErrorBy } from '@platformatic/kafka';
 import type { KafkaConfig } from '../../../../contract/kafka-config.ts';
 import { clientOptions, kafkaError } from './client.ts';
+import { Reader } from './reader.ts';
 
 export interface Topic {
   /** Tells a topic from an earlier one of the same name. */
@@ -52,7 +53,7 @@ export async function ensureTopic(config: KafkaConfig, name: string): Promise<In
     if (!neighbours.includes(name)) {
       action = `create topic ${name}`;
       await create(admin, config, name);
-      await becomeVisible(admin, name);
+      await becomeServed(config, name);
     }
     action = `describe topic ${name}`;
     const { id, partitionsCount } = (await admin.metadata({ topics: [name], forceUpdate: true })).topics.get(name)!;
@@ -64,7 +65,10 @@ export async function ensureTopic(config: KafkaConfig, name: string): Promise<In
   }
 }
 
-/** The controller answers before the brokers have heard. */
-async function becomeVisible(admin: Admin, name: string): Promise<void> {
-  for (let tries = 0; tries < 50 && !(await admin.listTopics()).includes(name); tries++) await sleep(100);
+/** The controller answers before the brokers have heard, and they list a topic before they lead its partitions. */
+async function becomeServed(config: KafkaConfig, name: string): Promise<void> {
+  const reader = new Reader(config);
+  const ask = (): Promise<unknown> => reader.offsets({ name, partitions: config.partitions }, 'LATEST');
+  for (let tries = 0; tries < 50 && !(await ask().catch(() => false)); tries++) await sleep(100);
+  await reader.close();
 }
