@@ -17,10 +17,15 @@ export function tool(name: string): string {
   return path;
 }
 
-/** A free port below the range that outgoing connections use, so that none takes it before we listen. */
+const PORTS_PER_WORKER = 2000;
+/** Below the range that outgoing connections use, and apart from other test workers' ports. */
+const FIRST_PORT = 10_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 11) * PORTS_PER_WORKER;
+let portsDrawn = randomInt(PORTS_PER_WORKER);
+
+/** A free port that nothing else takes before we listen. */
 export async function freePort(): Promise<number> {
   for (;;) {
-    const port = randomInt(10_000, 32_000);
+    const port = FIRST_PORT + (portsDrawn++ % PORTS_PER_WORKER);
     const server = createServer().listen(port, '127.0.0.1');
     try {
       await once(server, 'listening');
