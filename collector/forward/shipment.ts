@@ -80,14 +80,12 @@ export class Shipment {
       return { body, samples: to - from };
     }
 
+    const batches = [...batchesOf(records)];
     for (let first; (first = this.#parcels[0]!).samples > 1 && (first.isRefused || first.samples >= this.#tooLarge);) {
-      this.#halveFirst([...batchesOf(records)]);
+      this.#halveFirst(batches);
     }
     const parcel = this.#parcels[0]!;
-    return {
-      body: encoder.encode(new Rows(batchesOf(records), parcel), descriptions, Infinity),
-      samples: parcel.samples,
-    };
+    return { body: encoder.encode(new Rows(batches, parcel), descriptions, Infinity), samples: parcel.samples };
   }
 
   #halveFirst(batches: readonly Batch[]): void {

@@ -48,8 +48,9 @@ export class HttpClient<Config extends Endpoint = Endpoint> {
       cert: watch(tls.cert_file),
       key: watch(tls.key_file),
     };
-    this.#target = urlToHttpOptions(new URL(url));
-    this.#transport = transportFor(new URL(url));
+    const parsed = new URL(url);
+    this.#target = urlToHttpOptions(parsed);
+    this.#transport = transportFor(parsed);
     this.#agent = new this.#transport.Agent({ keepAlive: true, timeout: IDLE_TIMEOUT_MS });
   }
 

@@ -125,7 +125,7 @@ function writeLoad(name: string, shape, version: 1 | 2): Load {
   return { name: `remote write ${version}, ${name}`, senders: SENDERS, samples: samplesIn(shape), connect };
 }
 
-export function* loads() {
+function* loads() {
   for (const [name, shape] of Object.entries(SHAPES)) yield textLoad(name, shape);
   for (const [name, shape] of Object.entries(SHAPES)) yield writeLoad(name, shape, 1);
   yield writeLoad('client-like', SHAPES['client-like'], 2);
