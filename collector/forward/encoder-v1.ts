@@ -1,36 +1,40 @@
 import { compressSync, uncompressSync } from 'snappy';
-import { Part, type Batch } from '../batch/batch.ts';
+import { NONE, Part, type Batch } from '../batch/batch.ts';
 import type { Description } from '../batch/meaning.ts';
 import { labelIdsOf } from '../batch/read.ts';
-import { copyBytes, release } from '../wire/bytes.ts';
-import { ProtoWriter, putVarint, varintSize } from '../wire/proto-writer.ts';
+import { bytesOf, release } from '../wire/bytes.ts';
+import { ProtoWriter, varintSize } from '../wire/proto-writer.ts';
 import { REMOTE_WRITE } from '../wire/remote-write.ts';
 import { tagsOf } from '../wire/schema.ts';
-import { COPY_REACH, SnappyWriter } from '../wire/snappy-writer.ts';
+import { NOWHERE, SnappyWriter } from '../wire/snappy-writer.ts';
 import { encodeDescriptions } from './descriptions.ts';
 import type { Encoder } from './encoder.ts';
-import { LabelCopier } from './label-copier.ts';
+import { FIRST_RUN, LabelCopier, LAST_RUN, MIDDLE_RUN } from './label-copier.ts';
 import { exemplarsBySample, type Rows } from './rows.ts';
+import { MAX_TIME_BYTES, SampleCopier } from './sample-copier.ts';
 
 const SERIES_TAG = tagsOf(REMOTE_WRITE, 'RequestV1').timeseries;
 const SeriesTag = tagsOf(REMOTE_WRITE, 'SeriesV1');
-const SampleTag = tagsOf(REMOTE_WRITE, 'Sample');
 const ExemplarTag = tagsOf(REMOTE_WRITE, 'ExemplarV1');
 const HISTOGRAM_TIME_TAG = tagsOf(REMOTE_WRITE, 'Histogram').timestamp;
 
-/** A sample's tag, its length, and the tag of its value. */
-const SAMPLE_HEAD_BYTES = 3;
-const VALUE_BYTES = 8;
 /** A Batch knows nothing of the labels in the one before. Below this size, a general compressor finds enough of those. */
 const SMALL_BATCH_ROWS = 50;
-const NOWHERE = -COPY_REACH;
+
+// The words that are kept for the last series of each size.
+const SIZE = 0;
+const AT = 1;
+/** Its `__name__` label if that came first, or else `NONE`. */
+const NAME = 2;
+const HEAD_WORDS = 4;
+const SIZES = 64;
 
 /**
  * Writes remote write 1, already compressed. A series is
  *
  *   head | labels | `__name__` | labels | `le` | labels | sample head | value | time
  *
- * and each piece that equals the last series' is a copy of it. Adjacent copies merge, so a run of alike series costs
+ * and each piece that has been written before is a copy. Adjacent copies merge, so a run of alike series costs
  * little more than what differs between them.
  */
 export class EncoderV1 implements Encoder {
@@ -38,24 +42,21 @@ export class EncoderV1 implements Encoder {
   readonly headers = { 'content-type': 'application/x-protobuf', 'x-prometheus-remote-write-version': '0.1.0' };
   readonly #snappy = new SnappyWriter();
   readonly #labels = new LabelCopier(this.#snappy);
+  readonly #samples = new SampleCopier(this.#snappy);
   /** The current series' exemplars and native histogram, which are rare enough to be plain literals. */
   readonly #extras = new ProtoWriter();
   #batch: Batch | undefined;
   #exemplars: Map<number, number[]> | undefined;
 
-  // The last series: what it held, and where in the uncompressed stream each piece began.
-  #seriesBytes = 0;
-  #seriesAt = NOWHERE;
-  #timeMs = NaN;
-  #timeBytes = 0;
-  #valueLow = 0;
-  #valueHigh = 0;
-  #sampleAt = NOWHERE;
+  readonly #heads = new Int32Array(HEAD_WORDS * SIZES);
+  // The last series' labels, from which new ones borrow their beginnings.
+  #nameLabel = NONE;
+  #boundLabel = NONE;
 
   encode(rows: Rows, descriptions: readonly Description[], maxBytes: number): Buffer {
     const snappy = this.#snappy;
     snappy.begin();
-    this.#seriesAt = this.#sampleAt = NOWHERE;
+    this.#samples.begin();
     this.#extras.clear();
     let series = 0;
     let batches = 0;
@@ -66,11 +67,12 @@ export class EncoderV1 implements Encoder {
       }
       this.#writeSeries(rows);
     }
+    this.#samples.finish();
     this.#batch = this.#exemplars = undefined;
     if (descriptions.length > 0) {
-      const metadata = encodeDescriptions(descriptions);
-      const at = snappy.literal(metadata.length);
-      snappy.out.bytes.set(metadata, at);
+      const metadata = Buffer.from(encodeDescriptions(descriptions));
+      snappy.makeRoom(metadata.length);
+      snappy.literal(bytesOf(metadata), 0, metadata.length);
     }
     const body = snappy.finish();
     const isFromSmallBatches = batches > 1 && series < SMALL_BATCH_ROWS * batches;
@@ -81,79 +83,62 @@ export class EncoderV1 implements Encoder {
     this.#batch = batch;
     this.#exemplars = exemplarsBySample(batch);
     this.#labels.begin(batch);
+    this.#heads.fill(NOWHERE);
+    this.#nameLabel = this.#boundLabel = NONE;
   }
 
   #writeSeries(rows: Rows): void {
-    const { batch, set, nameLabel, boundLabel, part } = rows;
+    const { batch, set, nameLabel, boundLabel, point, sample } = rows;
+    const labels = this.#labels;
+    const samples = this.#samples;
     const extras = this.#extras;
-    const hasSample = part < Part.Native;
-    const timeMs = batch.pointTimeMs[rows.point]!;
-    const timeBytes = timeMs === this.#timeMs ? this.#timeBytes : 1 + varintSize(timeMs);
+    const hasSample = rows.part < Part.Native;
     if (!hasSample || this.#exemplars !== undefined) this.#prepareExtras(rows);
 
-    const sampleBytes = hasSample ? SAMPLE_HEAD_BYTES + VALUE_BYTES + timeBytes : 0;
-    this.#writeHead(this.#labels.measure(set, nameLabel, boundLabel) + sampleBytes + extras.length);
-    this.#labels.write(set, nameLabel, boundLabel);
-    if (hasSample) this.#writeSample(batch, rows.sample, timeMs, timeBytes);
-    if (extras.length === 0) return;
-    copyBytes(extras, 0, extras.length, this.#snappy.out, this.#snappy.literal(extras.length));
-    extras.length = 0;
+    const labelBytes = labels.sizeOfSet(set) + labels.sizeOf(nameLabel) + labels.sizeOf(boundLabel);
+    const sampleBytes = hasSample ? samples.sizeAt(batch.pointTimeMs[point]!) : 0;
+    this.#writeUpToName(labelBytes + sampleBytes + extras.length, set, nameLabel);
+    labels.writeRun(set, MIDDLE_RUN);
+    if (boundLabel !== NONE) {
+      labels.writeLabel(boundLabel, this.#boundLabel);
+      this.#boundLabel = boundLabel;
+    }
+    labels.writeRun(set, LAST_RUN);
+    if (hasSample) samples.write(batch, point, sample);
+    if (!hasSample || extras.length > 0) this.#writeExtras();
   }
 
-  #writeHead(seriesBytes: number): void {
+  /** The last series of this size has the same head, and often the same name after it and the same time before it. */
+  #writeUpToName(seriesBytes: number, set: number, nameLabel: number): void {
     const snappy = this.#snappy;
-    const position = snappy.position;
+    const labels = this.#labels;
+    const heads = this.#heads;
+    const slot = HEAD_WORDS * (seriesBytes & (SIZES - 1));
+    const from = heads[slot + SIZE] === seriesBytes ? heads[slot + AT]! : NOWHERE;
     const headBytes = 1 + varintSize(seriesBytes);
-    if (seriesBytes === this.#seriesBytes && position - this.#seriesAt < COPY_REACH) {
-      snappy.copy(this.#seriesAt, headBytes);
-    } else {
-      const at = snappy.literal(headBytes);
-      snappy.out.bytes[at] = SERIES_TAG;
-      putVarint(snappy.out.bytes, at + 1, seriesBytes);
-    }
-    this.#seriesBytes = seriesBytes;
-    this.#seriesAt = position;
+    snappy.makeRoom(MAX_TIME_BYTES + headBytes + seriesBytes);
+    this.#samples.finish(from);
+
+    const { position } = snappy;
+    const isCopy = snappy.reaches(from);
+    if (isCopy) snappy.copy(from, headBytes);
+    else snappy.literalField(SERIES_TAG, seriesBytes);
+    const isNameFirst = !labels.writeRun(set, FIRST_RUN);
+    if (isCopy && isNameFirst && heads[slot + NAME] === nameLabel)
+      snappy.copy(from + headBytes, labels.sizeOf(nameLabel));
+    else labels.writeLabel(nameLabel, this.#nameLabel);
+    this.#nameLabel = nameLabel;
+    heads[slot + SIZE] = seriesBytes;
+    heads[slot + AT] = position;
+    heads[slot + NAME] = isNameFirst ? nameLabel : NONE;
   }
 
-  #writeSample({ valueBits }: Batch, sample: number, timeMs: number, timeBytes: number): void {
-    const snappy = this.#snappy;
-    const position = snappy.position;
-    const from = this.#sampleAt;
-    const low = valueBits[2 * sample]! | 0;
-    const high = valueBits[2 * sample + 1]! | 0;
-    const isLastAlike = position - from < COPY_REACH && timeBytes === this.#timeBytes;
-
-    // A whole number's low bytes are zero, so two values mostly begin alike.
-    let sameBytes = 0;
-    if (isLastAlike) {
-      sameBytes = low === this.#valueLow ? 4 + equalLowBytes(high, this.#valueHigh) : 0;
-      snappy.copy(from, SAMPLE_HEAD_BYTES + sameBytes);
-    } else {
-      const at = snappy.literal(SAMPLE_HEAD_BYTES);
-      snappy.out.bytes[at] = SeriesTag.samples;
-      snappy.out.bytes[at + 1] = 1 + VALUE_BYTES + timeBytes;
-      snappy.out.bytes[at + 2] = SampleTag.value;
-    }
-    if (sameBytes === 0) {
-      const at = snappy.literal(VALUE_BYTES);
-      snappy.out.view.setInt32(at, low, true);
-      snappy.out.view.setInt32(at + 4, high, true);
-    } else if (sameBytes < VALUE_BYTES) {
-      let at = snappy.literal(VALUE_BYTES - sameBytes);
-      for (let byte = sameBytes - 4; byte < 4; byte++) snappy.out.bytes[at++] = high >> (8 * byte);
-    }
-    if (isLastAlike && timeMs === this.#timeMs) {
-      snappy.copy(from + SAMPLE_HEAD_BYTES + VALUE_BYTES, timeBytes);
-    } else {
-      const at = snappy.literal(timeBytes);
-      snappy.out.bytes[at] = SampleTag.timestamp;
-      putVarint(snappy.out.bytes, at + 1, timeMs);
-    }
-    this.#sampleAt = position;
-    this.#valueLow = low;
-    this.#valueHigh = high;
-    this.#timeMs = timeMs;
-    this.#timeBytes = timeBytes;
+  #writeExtras(): void {
+    const extras = this.#extras;
+    this.#samples.finish();
+    this.#snappy.literal(extras, 0, extras.length);
+    this.#samples.interrupt();
+    extras.length = 0;
   }
 
   #prepareExtras({ batch, point, part, sample }: Rows): void {
@@ -183,10 +168,4 @@ function recompressed(body: Buffer): Buffer {
   release(plain);
   release(packed);
   return fitted;
-}
-
-/** How many of two words' bytes are equal, from the low end. */
-function equalLowBytes(left: number, right: number): number {
-  const difference = left ^ right;
-  return difference === 0 ? 4 : (31 - Math.clz32(difference & -difference)) >> 3;
 }

@@ -10,6 +10,28 @@ function batchOf(request) {
   return decodeBatch(Buffer.from(new Uint8Array(scanOtlp(toProtobuf(request)).encoded).buffer));
 }
 
+it('writes many series that are alike in labels, values and times as the plain encoder of version 2 does', async () => {
+  const text = fc.constantFrom('', 'a', 'b', 'shared-beginning-1', 'shared-beginning-22', 'x'.repeat(9000));
+  const row = fc.record({
+    labels: fc.record({ A: text, k: text, m: text, z: text }),
+    value: fc.oneof(fc.nat(3), fc.nat(3000), fc.double()).chain((value) => fc.constantFrom(value, value / 100)),
+    timeMs: fc.constantFrom(T, T, T, T, T + 1, 1000),
+    exemplars: fc.constantFrom([], [], [], [{ asDouble: 1 }]),
+  });
+  const metrics = fc.array(fc.array(row, { minLength: 1, maxLength: 40, size: 'max' }), { maxLength: 4 });
+  const gaugeOf = (rows, index) =>
+    gauge(
+      `metric_${index}`,
+      rows.map(({ labels, value, timeMs, exemplars }) => ({ ...point(value, timeMs, labels), exemplars })),
+    );
+  const essence = ({ name, labels, value, timeMs, exemplars }) => ({ name, labels, value, timeMs, exemplars });
+  const property = fc.property(fc.array(metrics, { minLength: 1, maxLength: 2 }), (requests) => {
+    const batches = requests.map((families) => batchOf(metricsRequest(families.map(gaugeOf))));
+    expect(forwarded(batches, { version: 1 }).map(essence)).toEqual(forwarded(batches, { version: 2 }).map(essence));
+  });
+  await fc.assert(property, { numRuns: 150 });
+});
+
 describe.each([1, 2])('remote write %i', (version) => {
   it('gives any selection of rows from several Batches just as it gives them one Batch at a time', async () => {
     const requests = fc.array(metricsRequests, { minLength: 1, maxLength: 3 });

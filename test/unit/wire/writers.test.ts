@@ -32,13 +32,13 @@ it('writes any mix of literals and copies so that real snappy decodes it', async
     snappy.begin();
     for (const { isCopy, length, distance } of steps) {
       const at = snappy.position;
+      snappy.makeRoom(length);
       if (isCopy && distance < at) {
         for (let i = at; i < at + length; i++) plain[i] = plain[i - distance - 1];
         snappy.copy(at - distance - 1, length);
       } else {
         for (let i = at; i < at + length; i++) plain[i] = avalanche(i);
-        const literalAt = snappy.literal(length);
-        plain.copy(snappy.out.bytes, literalAt, at, at + length);
+        snappy.literal(bytesOf(plain), at, at + length);
       }
     }
     expect(plain.equals(uncompressSync(snappy.finish()))).toBe(true);
