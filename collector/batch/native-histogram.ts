@@ -31,6 +31,11 @@ export interface NativeHistogram {
   isGauge: boolean;
 }
 
+/** Only observed NaNs are in no bucket, and they make the sum NaN. */
+export function bucketsAddUp(inBuckets: number, count: number, sum: number): boolean {
+  return Number.isNaN(sum) ? inBuckets <= count : inBuckets === count;
+}
+
 export function writeNativeHistogram(out: ProtoWriter, histogram: NativeHistogram): void {
   out.varintField(HistogramTag.countInt, histogram.count);
   out.doubleField(HistogramTag.sum, histogram.sum);

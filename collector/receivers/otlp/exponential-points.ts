@@ -1,6 +1,7 @@
 /** Exponential histograms become native histograms. */
 import { checkBoundCount } from '../../batch/builder.ts';
 import {
+  bucketsAddUp,
   MAX_SCHEMA,
   MIN_SCHEMA,
   writeNativeHistogram,
@@ -84,10 +85,10 @@ function readBuckets(reader: ProtoReader, end: number, buckets: NativeBuckets): 
   }
 }
 
-/** Prometheus refuses a whole request for a histogram that does not. Only observed NaNs are in no bucket. */
+/** Prometheus refuses a whole request for a histogram that does not. */
 function addsUp({ count, sum, zeroCount, positive, negative }: NativeHistogram): boolean {
   const inBuckets = [...positive.counts, ...negative.counts].reduce((total, bucket) => total + bucket, zeroCount);
-  return Number.isSafeInteger(count) && (Number.isNaN(sum) ? inBuckets <= count : inBuckets === count);
+  return Number.isSafeInteger(count) && bucketsAddUp(inBuckets, count, sum);
 }
 
 /** Merges neighbours `halvings` times, and counts from 1: OTLP numbers a bucket by its lower bound, Prometheus by its upper. */

@@ -20,19 +20,22 @@ const RENUMBERED = new Map([
   ]),
 ]);
 
+const FLOAT_BUCKETS = new Set([From.negativeCounts, From.positiveCounts].flatMap((tag) => [tag, packed(tag)]));
+
 /** Rewrites the native half of a pushed histogram as remote write's message, a field at a time. */
 export class NativeHistogram {
   readonly message = new ProtoWriter();
   readonly #check = new ProtoReader();
   #zeroCount = 0;
   #zeroCountFloat = 0;
+  #hasFloatBuckets = false;
   /** Whether the histogram has a native half at all, by Prometheus's rule. */
   isPresent = false;
 
   clear(): void {
     this.message.clear();
     this.#zeroCount = this.#zeroCountFloat = 0;
-    this.isPresent = false;
+    this.isPresent = this.#hasFloatBuckets = false;
   }
 
   /** Reads any field of the histogram, whose tag was just read, and keeps what belongs to the native half. */
@@ -44,6 +47,8 @@ export class NativeHistogram {
     else if (tag === From.zeroThreshold) this.isPresent = reader.double(end) > 0 || this.isPresent;
     else reader.skip(tag, end);
     this.isPresent ||= tag === From.positiveSpans || tag === From.negativeSpans;
+    // An empty packed run is just its length.
+    this.#hasFloatBuckets ||= FLOAT_BUCKETS.has(tag) && reader.pos > start + 1;
 
     const renumbered = RENUMBERED.get(tag);
     if (renumbered === undefined) return;
@@ -54,7 +59,7 @@ export class NativeHistogram {
   /** Ends the message, and returns whether it is sound. */
   finish(count: number, isCountFloat: boolean, sum: number, isGauge: boolean): boolean {
     const { message } = this;
-    if (isCountFloat || this.#zeroCountFloat > 0) {
+    if (isCountFloat || this.#zeroCountFloat > 0 || this.#hasFloatBuckets) {
       message.doubleField(To.countFloat, count);
       message.doubleField(To.zeroCountFloat, this.#zeroCountFloat);
     } else {
