@@ -18,7 +18,8 @@ function readExemplar({ reader, builder, attributes }: PointScan, end: number): 
   const { dictionary, sets } = builder;
   const span = { tag: ExemplarTag.filteredAttributes, start: reader.pos, end };
   const hex = (): string => reader.bytes.toString('hex', reader.delimited(end), reader.pos);
-  let [timeMs, value, traceId, spanId] = [0, 0, '', ''];
+  let [timeMs, traceId, spanId] = [0, '', ''];
+  let value: number | undefined;
   while (reader.pos < end) {
     const tag = reader.varint(end);
     if (tag === ExemplarTag.timeUnixNano) timeMs = reader.nanosAsMillis(end);
@@ -28,6 +29,7 @@ function readExemplar({ reader, builder, attributes }: PointScan, end: number): 
     else if (tag === ExemplarTag.spanId) spanId = hex();
     else reader.skip(tag, end);
   }
+  if (value === undefined) return;
 
   // An id of zeros means none.
   const idLabel = (name: string, id: string): number => (/[^0]/.test(id) ? dictionary.label(name, id) : NONE);
