@@ -12,8 +12,9 @@ export interface RemoteMetadata {
   unit: string;
 }
 
-function typeOf({ originalType, type, temporality }: Description): (typeof METRIC_TYPES)[number] {
+function typeOf({ metric, originalType, type, temporality }: Description): (typeof METRIC_TYPES)[number] {
   if (originalType === 'summary') return 'summary';
+  if (originalType === 'histogram' && type === 'gauge' && !/_(min|max)$/.test(metric)) return 'gaugehistogram';
   if (type !== 'counter') return type;
   // A delta typed as a counter would be fed to `rate()`, which reads each fall as a reset.
   if (temporality !== 'cumulative') return 'unknown';
