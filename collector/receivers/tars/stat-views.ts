@@ -1,5 +1,6 @@
 /** Which series a Stat entry counts towards: original and aggregated, as reported and as its callee would see it. */
 import { STAT_LABELS, type StatLabel, type TarsConfig } from '../../../contract/tars-config.ts';
+import type { SelfReporters } from './self-reporters.ts';
 import type { StatEntry, Tally } from './stat-report.ts';
 
 export type Role = 'client' | 'server';
@@ -19,36 +20,6 @@ export interface Report {
   dataid: number;
   appName: string;
   address: string;
-}
-
-/** Several times the longest usual reporting period, a minute. */
-const SELF_REPORT_MEMORY_MS = 5 * 60_000;
-const MAX_SELF_REPORTERS = 50_000;
-const MAX_SELF_REPORTER_KEY = 300;
-
-/** The servers that have lately reported for themselves. Deriving their series too would count each call twice. */
-export class SelfReporters {
-  #current = new Set<string>();
-  #previous = new Set<string>();
-  #sinceMs = 0;
-
-  note(key: string, nowMs: number): void {
-    this.#rotate(nowMs);
-    if (key.length <= MAX_SELF_REPORTER_KEY) this.#current.add(key);
-  }
-
-  has(key: string, nowMs: number): boolean {
-    this.#rotate(nowMs);
-    return this.#current.has(key) || this.#previous.has(key);
-  }
-
-  #rotate(nowMs: number): void {
-    const ageMs = nowMs - this.#sinceMs;
-    if (ageMs < SELF_REPORT_MEMORY_MS && this.#current.size < MAX_SELF_REPORTERS) return;
-    this.#previous = ageMs < 2 * SELF_REPORT_MEMORY_MS ? this.#current : new Set();
-    this.#current = new Set();
-    this.#sinceMs = nowMs;
-  }
 }
 
 /** One config's rules for making views. */
@@ -81,8 +52,12 @@ export class ViewRules {
     const { service, set, version } = entry.callee;
     const callee = `${report.dataid} ${labels.callee_ip} ${service}`;
     if (report.role === 'server') {
-      this.#selfReporters.note(callee, nowMs);
-    } else if (entry.calleeIp !== '' && !this.#underived.has(service) && !this.#selfReporters.has(callee, nowMs)) {
+      this.#selfReporters.noteReport(callee, nowMs);
+    } else if (
+      entry.calleeIp !== '' &&
+      !this.#underived.has(service) &&
+      !this.#selfReporters.noteCalls(callee, nowMs)
+    ) {
       const own = { scope_name: SCOPE_NAMES.server, service_name: service, region: set, instance: entry.calleeIp };
       this.#add(views, 'server', { ...labels, ...own, version }, entry.tally);
     }

@@ -3,9 +3,10 @@ import type { Receipt } from '../../ingest/ingest.ts';
 import type { Gateway } from '../gateway.ts';
 import type { Call } from './packet.ts';
 import type { TarsReader } from './reader.ts';
+import { SelfReporters } from './self-reporters.ts';
 import { checkDecodedSize, EntriesBySender } from './senders.ts';
 import { readStatEntries, tokenOfEntry, type StatEntry } from './stat-report.ts';
-import { SelfReporters, ViewRules, type Report, type View } from './stat-views.ts';
+import { ViewRules, type Report, type View } from './stat-views.ts';
 import { sizeOfView, StatWindows } from './stat-windows.ts';
 
 /** The servant `StatObj`: counts and times of the calls between services. */
