@@ -1,5 +1,5 @@
 /** OTLP's answers as protobuf, for both transports. */
-import type { RequestError } from '../../wire/request-error.ts';
+import { RequestError } from '../../wire/request-error.ts';
 import { protobufTypeOf } from '../../wire/schema.ts';
 import { OTLP } from './schema.ts';
 import type { PartialSuccess } from './service.ts';
@@ -29,11 +29,19 @@ const CODE_BY_STATUS: Record<number, number> = {
   503: GrpcCode.Unavailable,
 };
 
+/** A call that breaks gRPC's own rules, which is the fault of the sender's library and not of its data. */
+export class BrokenCall extends RequestError {
+  constructor(message: string) {
+    super(400, message);
+  }
+}
+
 const Response = protobufTypeOf(OTLP, 'Response');
 const Status = protobufTypeOf(OTLP, 'Status');
 const FULL_SUCCESS = new Uint8Array(0);
 
 export function grpcCodeOf(error: RequestError): number {
+  if (error instanceof BrokenCall) return GrpcCode.Internal;
   return CODE_BY_STATUS[error.statusCode] ?? GrpcCode.Internal;
 }
 

@@ -7,8 +7,8 @@ import { malformed, quote, RequestError } from '../../wire/request-error.ts';
 import { Body } from '../body.ts';
 import { addressOf, tokenOf } from '../credentials.ts';
 import type { Gateway } from '../gateway.ts';
-import { unpackerFor } from '../unpack.ts';
-import { encodeResponse, encodeStatus, GrpcCode, grpcCodeOf } from './answers.ts';
+import { streamUnpackerFor } from '../snappy-stream.ts';
+import { BrokenCall, encodeResponse, encodeStatus, GrpcCode, grpcCodeOf } from './answers.ts';
 import { exportSignal } from './service.ts';
 import { otlpSignals } from './signals.ts';
 
@@ -18,8 +18,9 @@ const PREFIX_BYTES = 5;
 const RESPONSE_HEADERS = {
   ':status': 200,
   'content-type': 'application/grpc',
-  'grpc-accept-encoding': 'gzip,deflate,zstd',
+  'grpc-accept-encoding': 'gzip,deflate,zstd,snappy',
 };
+const GRPC_TYPE = /^application\/grpc(\+proto)?\s*(;|$)/i;
 
 export type StreamHandler = (stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => void;
 
@@ -34,12 +35,16 @@ export function grpcHandler(gateway: Gateway): StreamHandler {
     const address = addressOf(stream.session?.socket);
     const received = new Body(stream, gateway);
     const body = (): Promise<Buffer> => {
-      const unpack = unpackerFor(headers['grpc-encoding']?.toString(), gateway.limits().max_body_bytes);
+      const encoding = headers['grpc-encoding']?.toString() || 'identity';
+      const unpack = streamUnpackerFor(encoding, gateway.limits().max_body_bytes);
       return received.read((framed) => {
         if (framed.length < PREFIX_BYTES || framed.readUInt32BE(1) !== framed.length - PREFIX_BYTES) {
           throw malformed('a call must hold exactly one whole message');
         }
-        return framed[0] === 0 ? framed.subarray(PREFIX_BYTES) : unpack(framed.subarray(PREFIX_BYTES));
+        const message = framed.subarray(PREFIX_BYTES);
+        if (framed[0] === 0) return message;
+        if (framed[0] === 1 && encoding !== 'identity') return unpack(message);
+        throw new BrokenCall('the compressed flag must be 0, or 1 with a grpc-encoding');
       }, token ?? address);
     };
     try {
@@ -53,6 +58,12 @@ export function grpcHandler(gateway: Gateway): StreamHandler {
     const startedMs = performance.now();
     // A sender that resets its stream is no fault of ours.
     stream.on('error', () => {});
+    const status = statusIfNotGrpc(headers);
+    if (status !== undefined) {
+      gateway.requests.answered(PROTOCOL, status, startedMs);
+      if (!stream.closed && !stream.destroyed) turnAway(stream, status);
+      return;
+    }
     call(stream, headers).then(
       (response) => {
         gateway.requests.answered(PROTOCOL, 200, startedMs);
@@ -65,6 +76,19 @@ export function grpcHandler(gateway: Gateway): StreamHandler {
       },
     );
   };
+}
+
+/** gRPC's failures have the status 200, which any other HTTP/2 client would take for success. */
+function statusIfNotGrpc({ ':method': method, 'content-type': type }: IncomingHttpHeaders): number | undefined {
+  if (type !== undefined && !GRPC_TYPE.test(type)) return 415;
+  return method === 'POST' ? undefined : 405;
+}
+
+function turnAway(stream: ServerHttp2Stream, status: number): void {
+  stream.respond({ ':status': status, allow: 'POST', 'content-type': 'text/plain' });
+  stream.end('this port takes OTLP over gRPC, as protobuf; send anything else to the HTTP port\n', () =>
+    stream.close(),
+  );
 }
 
 function succeed(stream: ServerHttp2Stream, response: Uint8Array): void {
@@ -80,7 +104,7 @@ function fail(stream: ServerHttp2Stream, error: RequestError): void {
   const status: OutgoingHttpHeaders = {
     'grpc-status': grpcCodeOf(error),
     'grpc-message': encodeURI(error.message.toWellFormed()),
-    'grpc-status-details-bin': Buffer.from(encodeStatus(error)).toString('base64'),
+    'grpc-status-details-bin': Buffer.from(encodeStatus(error)).toString('base64').replace(/=+$/, ''),
   };
   stream.respond({ ...RESPONSE_HEADERS, ...status }, { endStream: true });
   // Tells a sender that is still writing to stop.

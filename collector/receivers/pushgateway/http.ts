@@ -3,10 +3,10 @@ import type { Gateway } from '../gateway.ts';
 import type { Answer, Push, PushRoute } from '../http.ts';
 import { contentTypeParameter } from '../prometheus/content-type.ts';
 import { explainPartial } from '../prometheus/partial.ts';
+import { unpackSnappy } from '../snappy-stream.ts';
 import { parseGroupingKey } from './grouping-key.ts';
 import { ProtobufReader } from './protobuf.ts';
 import { PushState } from './push-state.ts';
-import { unpackSnappy } from './snappy-stream.ts';
 import { TextReader } from './text.ts';
 
 const PROTOBUF = 'application/vnd.google.protobuf';

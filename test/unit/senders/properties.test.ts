@@ -4,7 +4,7 @@ import { compressSync } from 'snappy';
 import { describe, expect, it } from 'vitest';
 import { parseNumber } from '../../../collector/receivers/pushgateway/decimal.ts';
 import { parseGroupingKey } from '../../../collector/receivers/pushgateway/grouping-key.ts';
-import { unpackSnappy } from '../../../collector/receivers/pushgateway/snappy-stream.ts';
+import { unpackSnappy } from '../../../collector/receivers/snappy-stream.ts';
 import { RequestError } from '../../../collector/wire/request-error.ts';
 import { seriesText } from '../../support/remote-write.ts';
 import { scanFamilies, scanText, scanWrite } from '../../support/scanned.ts';

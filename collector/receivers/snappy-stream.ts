@@ -1,8 +1,11 @@
-/** Pushgateway's `snappy` is the framed format. https://github.com/google/snappy/blob/main/framing_format.txt */
-import { ByteWriter } from '../../wire/byte-writer.ts';
-import { bytesOf } from '../../wire/bytes.ts';
-import { malformed, tooLarge } from '../../wire/request-error.ts';
-import { unpackerFor } from '../unpack.ts';
+/**
+ * Snappy's framed format, which is what Pushgateway and gRPC mean by `snappy`.
+ * https://github.com/google/snappy/blob/main/framing_format.txt
+ */
+import { ByteWriter } from '../wire/byte-writer.ts';
+import { bytesOf } from '../wire/bytes.ts';
+import { malformed, tooLarge } from '../wire/request-error.ts';
+import { unpackerFor } from './unpack.ts';
 
 const STREAM_START = Buffer.from('\xff\x06\x00\x00sNaPpY', 'latin1');
 const Chunk = { Packed: 0, Plain: 1, FirstSkippable: 0x80 } as const;
@@ -19,6 +22,12 @@ function maskedChecksum(bytes: Buffer): number {
   let crc = -1;
   for (let at = 0; at < bytes.length; at++) crc = (crc >>> 8) ^ CRC32C[(crc ^ bytes[at]!) & 0xff]!;
   return (((~crc >>> 15) | (~crc << 17)) + 0xa282ead8) >>> 0;
+}
+
+/** Like `unpackerFor`, but snappy may be framed. */
+export function streamUnpackerFor(header = '', maxBytes: number): (packed: Buffer) => Buffer {
+  const isSnappy = /^\s*(snappy|x-snappy-framed)\s*$/i.test(header);
+  return isSnappy ? (packed) => unpackSnappy(packed, maxBytes) : unpackerFor(header, maxBytes);
 }
 
 /** Unpacks a framed stream, or the one bare block that most snappy libraries write. */
