@@ -34,7 +34,8 @@ export function judge(reply: Reply | Failure, version: 1 | 2, samples: number): 
     if (!isCounted) return { kind: 'downgrade', message: `${message}, with no count of what was written` };
     return { kind: 'partial', written, message: `${message}, but only ${written} of ${samples} samples were written` };
   }
-  if (status === 415 && version === 2) return { kind: 'downgrade', message };
+  // A version 1 receiver may say 400 where it means 415. One of version 2 gives counts with every 400.
+  if (version === 2 && (status === 415 || (status === 400 && !isCounted))) return { kind: 'downgrade', message };
   if (status === 413) return { kind: 'too_large', message };
   if (status >= 400 && status < 500 && !RETRIED.has(status)) {
     return written > 0 ? { kind: 'partial', written, message } : { kind: 'refused', message };

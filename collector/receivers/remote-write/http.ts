@@ -19,6 +19,8 @@ const MEDIA_TYPES = new Set([
   '',
 ]);
 
+const NOTHING_WRITTEN = Object.fromEntries(Object.values(WrittenHeader).map((header) => [header, 0]));
+
 function writtenHeaders({ pointShape, pointValue, shapeStart, rowPart, exemplarSample }: Batch): OutgoingHttpHeaders {
   let samples = 0;
   let histograms = 0;
@@ -60,5 +62,12 @@ export function remoteWriteRoute({ tenants, ingest }: Gateway): PushRoute {
     return receipt.rejected.length === 0 ? { status: 204, headers } : inText(400, explainPartial(receipt), headers);
   }
 
-  return { protocol: 'remote_write', methods: ['POST'], urls: ['/api/v1/write', '/prometheus/write'], receive };
+  return {
+    protocol: 'remote_write',
+    methods: ['POST'],
+    urls: ['/api/v1/write', '/prometheus/write'],
+    receive,
+    // Counts are due once the version is agreed; without them a sender may take this for a version 1 receiver.
+    refuse: ({ statusCode, message }) => inText(statusCode, message, statusCode === 415 ? {} : NOTHING_WRITTEN),
+  };
 }
