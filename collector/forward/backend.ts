@@ -6,7 +6,7 @@ import { EncoderV1 } from './encoder-v1.ts';
 import { EncoderV2 } from './encoder-v2.ts';
 import type { Encoder } from './encoder.ts';
 import { Turns } from './turns.ts';
-import { judge, type Verdict } from './verdict.ts';
+import { judge, judgeExemplars, type Verdict } from './verdict.ts';
 
 /** Bounds sockets and the memory in bodies. A tenant holds one at most, and none while it waits to retry. */
 const MAX_REQUESTS = 64;
@@ -49,7 +49,14 @@ export interface BackendDependencies {
   onRefusal: (dataid: number, backend: string, reason: string, message: string) => void;
 }
 
-const ENCODERS = { 1: new EncoderV1(), 2: new EncoderV2() };
+export interface WriteRequest {
+  body: Buffer;
+  samples: number;
+  /** As for a `Parcel`. */
+  isExemplars: boolean;
+}
+
+export const ENCODERS = { 1: new EncoderV1(), 2: new EncoderV2() };
 
 /** One remote-write destination, as all its tenants share it. */
 export class Backend {
@@ -87,14 +94,15 @@ export class Backend {
     return isRetry ? this.#retries.run(() => this.#requests.run(task)) : this.#requests.run(task);
   }
 
-  async send(dataid: number, encoder: Encoder, { body, samples }: { body: Buffer; samples: number }): Promise<Verdict> {
+  async send(dataid: number, encoder: Encoder, { body, samples, isExemplars }: WriteRequest): Promise<Verdict> {
     // Version 2 has no place for metadata without samples.
     if (samples === 0 && encoder.version === 2) return { kind: 'stored' };
     const { metrics, onRefusal } = this.#dependencies;
     const backend = this.name;
-    const reply = await this.client.post(dataid, { ...encoder.headers, 'content-encoding': 'snappy' }, body);
+    const { headers } = isExemplars ? ENCODERS[1] : encoder;
+    const reply = await this.client.post(dataid, { ...headers, 'content-encoding': 'snappy' }, body);
     const code = 'status' in reply ? reply.status : 'error';
-    const verdict = judge(reply, encoder.version, samples);
+    const verdict = isExemplars ? judgeExemplars(reply, samples) : judge(reply, encoder.version, samples);
     metrics.requests.inc({ backend, code });
     metrics.sentBytes.inc({ backend }, body.length);
     metrics.up.set({ backend }, verdict.kind === 'retry' && code !== 429 ? 0 : 1);

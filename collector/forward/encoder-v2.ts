@@ -39,6 +39,11 @@ export class EncoderV2 implements Encoder {
     let nameLabel = NONE;
     this.#symbol('');
     while (symbols.length + series.length < maxBytes && rows.next()) {
+      // Version 2 forbids a series with no sample.
+      if (rows.part === Part.Exemplars) {
+        rows.passedOver.push(rows.row);
+        continue;
+      }
       if (rows.batch !== batch) {
         batch = rows.batch;
         nameLabel = NONE;
@@ -93,7 +98,7 @@ export class EncoderV2 implements Encoder {
       if (at < end) this.#writeLabel(batch, batch.setLabels[at]!);
     }
     out.end(refs);
-    if (rows.part !== Part.Exemplars) this.#writeSample(rows);
+    this.#writeSample(rows);
     for (const exemplar of this.#exemplars?.get(rows.sample) ?? []) this.#writeExemplar(batch, exemplar);
     out.append(this.#metadata, 0, this.#metadata.length);
     out.end(series);

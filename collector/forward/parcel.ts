@@ -8,6 +8,19 @@ export interface Parcel extends Selection {
   /** An earlier request with these rows got no clear answer, so the backend may have them. */
   isUncertain: boolean;
   isRefused?: boolean;
+  /** It holds only exemplars that have no sample, which go in version 1 even to a backend of version 2. */
+  isExemplars?: boolean;
+}
+
+/** Splits a parcel into what is left without these rows of exemplars, and those. */
+export function splitOffExemplars(parcel: Parcel, rows: readonly number[]): [rest: Parcel, exemplars: Parcel] {
+  const exemplars = new Uint8Array(parcel.to - parcel.from);
+  for (const row of rows) exemplars[row - parcel.from] = 1;
+  const rest = exemplars.map((isExemplar, at) => (parcel.mask?.[at] ?? 1) - isExemplar);
+  return [
+    { ...parcel, mask: rest, samples: parcel.samples - rows.length },
+    { ...parcel, mask: exemplars, samples: rows.length, isExemplars: true },
+  ];
 }
 
 /**

@@ -18,6 +18,9 @@ export class Rows {
   #shapeEnd = 0;
   #valueOffset = 0;
 
+  /** The rows that an encoder could not write. */
+  readonly passedOver: number[] = [];
+
   // The current row.
   row = -1;
   batch!: Batch;

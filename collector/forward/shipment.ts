@@ -4,8 +4,9 @@ import type { Description } from '../batch/meaning.ts';
 import type { Outcome } from '../spool/ledger.ts';
 import type { Position } from '../spool/position.ts';
 import { RecordKind, type SpoolRecord } from '../spool/record.ts';
+import { ENCODERS, type WriteRequest } from './backend.ts';
 import type { Encoder } from './encoder.ts';
-import { halve, type Parcel } from './parcel.ts';
+import { halve, splitOffExemplars, type Parcel } from './parcel.ts';
 import { Rows } from './rows.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -64,11 +65,7 @@ export class Shipment {
   }
 
   /** The request to send now. Report its verdict before asking again. */
-  nextRequest(
-    records: readonly SpoolRecord[],
-    encoder: Encoder,
-    maxSamples: number,
-  ): { body: Buffer; samples: number } {
+  nextRequest(records: readonly SpoolRecord[], encoder: Encoder, maxSamples: number): WriteRequest {
     const descriptions = this.#hasDescriptions ? descriptionsOf(records) : [];
     if (this.#parcels.length === 0) {
       const from = this.#nextRow;
@@ -77,7 +74,7 @@ export class Shipment {
       const to = (this.#nextRow = Math.max(rows.row + 1, from));
       this.#parcels.push({ from, to, samples: to - from, isUncertain: this.#isUncertain });
       this.#budget = HALVING_BUDGET;
-      return { body, samples: to - from };
+      return this.#requestForFirst(body, rows);
     }
 
     const batches = [...batchesOf(records)];
@@ -85,7 +82,20 @@ export class Shipment {
       this.#halveFirst(batches);
     }
     const parcel = this.#parcels[0]!;
-    return { body: encoder.encode(new Rows(batches, parcel), descriptions, Infinity), samples: parcel.samples };
+    const rows = new Rows(batches, parcel);
+    const body = (parcel.isExemplars ? ENCODERS[1] : encoder).encode(rows, descriptions, Infinity);
+    return this.#requestForFirst(body, rows);
+  }
+
+  #requestForFirst(body: Buffer, { passedOver }: Rows): WriteRequest {
+    if (passedOver.length > 0) {
+      const [rest, exemplars] = splitOffExemplars(this.#parcels[0]!, passedOver);
+      this.#parcels[0] = rest;
+      // Last, since a backend keeps no exemplar of a series that it does not know yet.
+      this.#parcels.push(exemplars);
+    }
+    const { samples, isExemplars = false } = this.#parcels[0]!;
+    return { body, samples, isExemplars };
   }
 
   #halveFirst(batches: readonly Batch[]): void {

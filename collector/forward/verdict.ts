@@ -44,6 +44,17 @@ export function judge(reply: Reply | Failure, version: 1 | 2, samples: number): 
   return { kind: 'retry', mayHaveArrived, retryAfterMs: retryAfterMs(headers), message };
 }
 
+/** For exemplars sent in version 1 to a backend of version 2. One that takes only version 2 must not hold up samples. */
+export function judgeExemplars(reply: Reply | Failure, series: number): Verdict {
+  const verdict = judge(reply, 1, series);
+  if (verdict.kind === 'stored' || 'error' in reply || ![400, 415].includes(reply.status)) return verdict;
+  return {
+    kind: 'partial',
+    written: 0,
+    message: `${verdict.message}, to version 1 with exemplars that have no sample`,
+  };
+}
+
 function retryAfterMs({ 'retry-after': header = '', date = '' }: Reply['headers']): number {
   // A date is by the backend's clock, which may not agree with ours.
   const nowMs = Date.parse(date) || Date.now();
