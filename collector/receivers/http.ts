@@ -96,7 +96,8 @@ export function servePushRoutes(app: FastifyInstance, routes: readonly PushRoute
           reply.hijack();
           void answer(route, request.raw, gateway).then(({ status, headers, body }) => {
             const response = reply.raw;
-            response.statusCode = status;
+            // OTLP and remote write forbid a sender to retry a 408, and a slow body is worth sending again.
+            response.statusCode = status === 408 ? 503 : status;
             for (const name in headers) response.setHeader(name, headers[name]!);
             response.end(body);
             gateway.requests.answered(route.protocol, status, startedMs);

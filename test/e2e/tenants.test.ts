@@ -143,7 +143,8 @@ describe('a body', () => {
     expect(await startUpload(tokenOf(1002), 900_000, 800_000)).toMatch(
       /^HTTP\/1.1 429.*retry-after: 1.*max_inflight_bytes/s,
     );
-    expect(await stalled).toMatch(/^HTTP\/1.1 408.*limits.body_timeout/s);
+    expect(await stalled).toMatch(/^HTTP\/1.1 503.*limits.body_timeout/s);
+    expect(await collector.metric('metricmeta_requests_total', { code: 408 })).toBe(1);
     expect(await collector.metric('metricmeta_inflight_bytes')).toBe(0);
   });
 });
