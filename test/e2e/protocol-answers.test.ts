@@ -6,7 +6,7 @@ import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { WrittenHeader } from '../../collector/wire/remote-write.ts';
 import { tokenOf } from '../support/collector.ts';
 import { METRICS_EXPORT } from '../support/grpc.ts';
-import { gauge, metricsRequest, pushMetrics, toProtobuf } from '../support/otlp.ts';
+import { gauge, metricsRequest, postOtlp, pushMetrics, toProtobuf } from '../support/otlp.ts';
 import { startPipeline } from '../support/pipeline.ts';
 import { remoteWrite } from '../support/senders.ts';
 
@@ -71,6 +71,12 @@ describe('gRPC', () => {
     });
     expect(await sink.received(1, 'framed')).toMatchObject([{ value: 1 }]);
   });
+});
+
+it.each(['snappy', 'x-snappy-framed'])('takes OTLP over HTTP in frames, as %s', async (encoding) => {
+  const count = sink.samples.filter(({ name }) => name === 'framed').length;
+  expect((await postOtlp(collector, SNAPPY_FRAMED, { headers: { 'content-encoding': encoding } })).status).toBe(200);
+  await sink.received(count + 1, 'framed');
 });
 
 describe('remote write', () => {

@@ -3,7 +3,6 @@ import type { Gateway } from '../gateway.ts';
 import type { Answer, Push, PushRoute } from '../http.ts';
 import { contentTypeParameter } from '../prometheus/content-type.ts';
 import { explainPartial } from '../prometheus/partial.ts';
-import { unpackSnappy } from '../snappy-stream.ts';
 import { parseGroupingKey } from './grouping-key.ts';
 import { ProtobufReader } from './protobuf.ts';
 import { PushState } from './push-state.ts';
@@ -42,7 +41,7 @@ function isOpenMetrics(push: Push, body: Buffer): boolean {
 }
 
 /** Pushgateway's API. No group is kept: a push is forwarded once, so PUT is POST, and DELETE has nothing to do. */
-export function pushgatewayRoute({ tenants, ingest, limits }: Gateway): PushRoute {
+export function pushgatewayRoute({ tenants, ingest }: Gateway): PushRoute {
   const state = new PushState(ingest.builder);
   const text = new TextReader(state);
   const protobuf = new ProtobufReader(state);
@@ -52,9 +51,7 @@ export function pushgatewayRoute({ tenants, ingest, limits }: Gateway): PushRout
     const key = parseGroupingKey(push.url);
     if (push.method === 'DELETE') return NOTHING_TO_DELETE;
     const isBinary = isProtobuf(push);
-    const isSnappy = push.headers['content-encoding']?.trim().toLowerCase() === 'snappy';
-    const received = await push.body(isSnappy ? 'identity' : undefined);
-    const body = isSnappy ? unpackSnappy(received, limits().max_body_bytes) : received;
+    const body = await push.body();
 
     const fill = (): void => {
       state.begin(key);
