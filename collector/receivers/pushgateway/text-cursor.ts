@@ -41,6 +41,8 @@ export class TextCursor implements Bytes {
   end = 0;
   /** Set by a token that has a backslash, and cleared only by the caller. */
   hasEscapes = false;
+  /** OpenMetrics lets a backslash that begins no escape stand for itself. */
+  allowsLoneBackslash = false;
 
   open(bytes: Buffer): this {
     this.bytes = bytes;
@@ -116,7 +118,9 @@ export class TextCursor implements Bytes {
       }
       if (byte !== Char.Backslash) continue;
       this.hasEscapes = true;
-      if (!ESCAPES.has(bytes[++at]!)) {
+      if (ESCAPES.has(bytes[at + 1]!)) {
+        at++;
+      } else if (!this.allowsLoneBackslash) {
         throw malformed(`${what} has a backslash that is not part of \\\\, \\" or \\n; write a backslash as \\\\`);
       }
     }
@@ -144,7 +148,7 @@ export class TextCursor implements Bytes {
     return this.bytes[at] === Char.Return && this.bytes[at + 1] === Char.Backslash;
   }
 
-  /** Other backslashes, which only a help text may have, stay as they are. */
+  /** Other backslashes stay as they are. */
   readonly unescape = (start: number, end: number): string => {
     const { bytes } = this;
     const out = Buffer.allocUnsafe(end - start);

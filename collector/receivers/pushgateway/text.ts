@@ -1,5 +1,5 @@
 /**
- * Prometheus's text format and OpenMetrics, which differ here only in the unit of a timestamp.
+ * Prometheus's text format and OpenMetrics, which differ here only in the unit of a timestamp and in lone backslashes.
  * https://prometheus.io/docs/instrumenting/exposition_formats/
  */
 import { isUtf8 } from 'node:buffer';
@@ -49,7 +49,7 @@ export class TextReader {
   read(body: Buffer, isOpenMetrics: boolean): void {
     const cursor = this.#cursor.open(body);
     const { distributions, series } = this.#push;
-    this.#isOpenMetrics = isOpenMetrics;
+    this.#isOpenMetrics = cursor.allowsLoneBackslash = isOpenMetrics;
     this.#names.begin();
     this.#recent.clear();
     this.#bounds.clear();
