@@ -4,7 +4,7 @@ import type { RequestError } from '../wire/request-error.ts';
 import { Body } from './body.ts';
 import { addressOf, tokenOf } from './credentials.ts';
 import type { Gateway } from './gateway.ts';
-import { streamUnpackerFor } from './snappy-stream.ts';
+import { unpackerFor } from './unpack.ts';
 
 export interface Answer {
   status: number;
@@ -55,7 +55,7 @@ export class Push {
   /** The unpacked body, which is gone once the request is answered. It counts against `token`'s share. */
   body(encoding = this.headers['content-encoding'], token = this.token): Promise<Buffer> {
     const gateway = this.#gateway;
-    const unpack = streamUnpackerFor(encoding, gateway.limits().max_body_bytes);
+    const unpack = unpackerFor(encoding, gateway.limits().max_body_bytes);
     gateway.inflight.checkSize(Number(this.headers['content-length'] ?? 0));
     return this.#body.read(unpack, token ?? this.address);
   }

@@ -1,7 +1,6 @@
 import { gunzipSync, inflateSync, zstdDecompressSync } from 'node:zlib';
-import { uncompressSync } from 'snappy';
-import { ProtoReader } from '../wire/proto-reader.ts';
 import { malformed, quote, RequestError, tooLarge } from '../wire/request-error.ts';
+import { unpackSnappy } from './snappy.ts';
 
 type Unpacker = (packed: Buffer, options: { maxOutputLength: number; chunkSize: number }) => Buffer;
 
@@ -9,15 +8,10 @@ type Unpacker = (packed: Buffer, options: { maxOutputLength: number; chunkSize: 
 const OVER_LIMIT = 'ERR_BUFFER_TOO_LARGE';
 const overLimit = (): Error => Object.assign(new RangeError(), { code: OVER_LIMIT });
 
-/** The format's longest copy is 64 bytes, written in 3. */
-const MAX_SNAPPY_RATIO = 22;
-
-/** A snappy block starts with its unpacked length, which the library would allocate unchecked. */
 const unsnappy: Unpacker = (packed, { maxOutputLength }) => {
-  const claimed = new ProtoReader().open(packed).varint(packed.length);
-  if (claimed > maxOutputLength) throw overLimit();
-  if (claimed > packed.length * MAX_SNAPPY_RATIO) throw new Error('it is shorter than its header claims');
-  return uncompressSync(packed, { asBuffer: true }) as Buffer;
+  const unpacked = unpackSnappy(packed, maxOutputLength);
+  if (unpacked === undefined) throw overLimit();
+  return unpacked;
 };
 
 const MAX_ZSTD_FRAMES = 256;
@@ -49,6 +43,7 @@ const UNPACKERS = new Map<string, Unpacker>([
   ['zlib', inflateSync],
   ['zstd', unzstd],
   ['snappy', unsnappy],
+  ['x-snappy-framed', unsnappy],
 ]);
 
 /** Returns the function that undoes a `Content-Encoding`, or throws 415, which needs no body. */

@@ -7,7 +7,7 @@ import { malformed, quote, RequestError } from '../../wire/request-error.ts';
 import { Body } from '../body.ts';
 import { addressOf, tokenOf } from '../credentials.ts';
 import type { Gateway } from '../gateway.ts';
-import { streamUnpackerFor } from '../snappy-stream.ts';
+import { unpackerFor } from '../unpack.ts';
 import { BrokenCall, encodeResponse, encodeStatus, GrpcCode, grpcCodeOf } from './answers.ts';
 import { exportSignal } from './service.ts';
 import { otlpSignals } from './signals.ts';
@@ -36,7 +36,7 @@ export function grpcHandler(gateway: Gateway): StreamHandler {
     const received = new Body(stream, gateway);
     const body = (): Promise<Buffer> => {
       const encoding = headers['grpc-encoding']?.toString() || 'identity';
-      const unpack = streamUnpackerFor(encoding, gateway.limits().max_body_bytes);
+      const unpack = unpackerFor(encoding, gateway.limits().max_body_bytes);
       return received.read((framed) => {
         if (framed.length < PREFIX_BYTES || framed.readUInt32BE(1) !== framed.length - PREFIX_BYTES) {
           throw malformed('a call must hold exactly one whole message');

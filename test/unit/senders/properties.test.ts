@@ -4,7 +4,7 @@ import { compressSync } from 'snappy';
 import { describe, expect, it } from 'vitest';
 import { parseNumber } from '../../../collector/receivers/pushgateway/decimal.ts';
 import { parseGroupingKey } from '../../../collector/receivers/pushgateway/grouping-key.ts';
-import { unpackSnappy } from '../../../collector/receivers/snappy-stream.ts';
+import { unpackerFor } from '../../../collector/receivers/unpack.ts';
 import { RequestError } from '../../../collector/wire/request-error.ts';
 import { seriesText } from '../../support/remote-write.ts';
 import { scanFamilies, scanText, scanWrite } from '../../support/scanned.ts';
@@ -164,8 +164,8 @@ describe('damaged input is refused or read, and what is read is valid remote wri
     ['protobuf', (all) => Buffer.concat([native, toFamilies(all.slice(0, 1))]), scanFamilies],
     ['remote write 1', writeOf(1), (body) => scanWrite(1, body)],
     ['remote write 2', writeOf(2), (body) => scanWrite(2, body)],
-    ['a snappy stream', () => SNAPPY_STREAM, (body) => unpackSnappy(body, 1000)],
-    ['a snappy block', () => compressSync('a 1\n'.repeat(9)), (body) => unpackSnappy(body, 1000)],
+    ['a snappy stream', () => SNAPPY_STREAM, unpackerFor('snappy', 1000)],
+    ['a snappy block', () => compressSync('a 1\n'.repeat(9)), unpackerFor('snappy', 1000)],
     [
       'a path',
       () => Buffer.from('a/b@base64/YQ==/c/d'),
