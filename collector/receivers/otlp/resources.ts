@@ -1,13 +1,14 @@
 /** The envelope that all OTLP signals share: a request holds resources, which hold scopes, which hold items. */
 import type { ProtoReader } from '../../wire/proto-reader.ts';
+import { malformed } from '../../wire/request-error.ts';
 import { tagsOf } from '../../wire/schema.ts';
 import type { AttributeSpan } from './attributes.ts';
 import { KeyValue } from './key-value.ts';
 import { OTLP } from './schema.ts';
 
 const RESOURCES_TAG = tagsOf(OTLP, 'MetricsRequest').resourceMetrics;
-const { resource: RESOURCE_TAG, scopeMetrics: SCOPES_TAG } = tagsOf(OTLP, 'ResourceMetrics');
-const { scope: SCOPE_TAG, metrics: ITEMS_TAG } = tagsOf(OTLP, 'ScopeMetrics');
+/** A resource and a scope each have their header, and then their children, under the same numbers. */
+const { resource: HEADER_TAG, scopeMetrics: CHILD_TAG } = tagsOf(OTLP, 'ResourceMetrics');
 const ATTRIBUTES_TAG = tagsOf(OTLP, 'Resource').attributes;
 const ScopeTag = tagsOf(OTLP, 'Scope');
 
@@ -38,7 +39,7 @@ export function resourcesByToken(reader: ProtoReader): Map<string, number[]> {
   for (let end; (end = reader.seek(RESOURCES_TAG, reader.bytes.length)) >= 0; reader.pos = end) {
     const start = reader.pos;
     if (start === end) continue;
-    const attributesEnd = reader.seek(RESOURCE_TAG, end);
+    const attributesEnd = reader.seek(HEADER_TAG, end);
     let token = '';
     for (let pairEnd; token === '' && (pairEnd = reader.seek(ATTRIBUTES_TAG, attributesEnd)) >= 0;) {
       const { keyStart, keyEnd, isString, valueStart, valueEnd } = pair.read(reader, pairEnd);
@@ -59,10 +60,10 @@ export function walkResources(reader: ProtoReader, group: readonly number[], vis
     const start = group[index]!;
     const end = group[index + 1]!;
     reader.pos = start;
-    const attributesEnd = reader.seek(RESOURCE_TAG, end);
+    const attributesEnd = reader.seek(HEADER_TAG, end);
     visitor.beginResource({ tag: ATTRIBUTES_TAG, start: reader.pos, end: Math.max(attributesEnd, reader.pos) });
     reader.pos = start;
-    for (let scopeEnd; (scopeEnd = reader.seek(SCOPES_TAG, end)) >= 0; reader.pos = scopeEnd) {
+    for (let scopeEnd; (scopeEnd = nextChild(reader, attributesEnd, end, 'resource')) >= 0; reader.pos = scopeEnd) {
       walkScope(reader, scopeEnd, visitor);
     }
     visitor.endResource();
@@ -71,10 +72,10 @@ export function walkResources(reader: ProtoReader, group: readonly number[], vis
 
 function walkScope(reader: ProtoReader, end: number, visitor: EnvelopeVisitor): void {
   const start = reader.pos;
-  if (reader.seek(ITEMS_TAG, end) < 0) return;
+  if (reader.seek(CHILD_TAG, end) < 0) return;
   reader.pos = start;
   const scope = { name: '', version: '' };
-  const headerEnd = reader.seek(SCOPE_TAG, end);
+  const headerEnd = reader.seek(HEADER_TAG, end);
   while (reader.pos < headerEnd) {
     const tag = reader.varint(headerEnd);
     if (tag === ScopeTag.name) scope.name = reader.string(headerEnd);
@@ -83,5 +84,18 @@ function walkScope(reader: ProtoReader, end: number, visitor: EnvelopeVisitor): 
   }
   visitor.beginScope(scope);
   reader.pos = start;
-  for (let itemEnd; (itemEnd = reader.seek(ITEMS_TAG, end)) >= 0; reader.pos = itemEnd) visitor.item(itemEnd);
+  for (let itemEnd; (itemEnd = nextChild(reader, headerEnd, end, 'scope')) >= 0; reader.pos = itemEnd) {
+    visitor.item(itemEnd);
+  }
+}
+
+/** Like `seek`. Protobuf would merge a second header into the first, so to pass over one would file data wrongly. */
+function nextChild(reader: ProtoReader, headerEnd: number, end: number, header: string): number {
+  while (reader.pos < end) {
+    const tag = reader.varint(end);
+    if (tag === CHILD_TAG) return reader.enter(end);
+    reader.skip(tag, end);
+    if (tag === HEADER_TAG && reader.pos !== headerEnd) throw malformed(`a message has its ${header} in two parts`);
+  }
+  return -1;
 }
