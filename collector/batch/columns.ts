@@ -10,7 +10,7 @@ const rawOf = ({ buffer }: Uint32Array): Bytes => bytesOf(Buffer.from(buffer));
 
 export class IdColumn {
   items = new Uint32Array(INITIAL_ITEMS);
-  #raw: Bytes | undefined;
+  raw = rawOf(this.items);
   length = 0;
 
   /** Returns the new item's index. */
@@ -20,16 +20,19 @@ export class IdColumn {
     return this.length++;
   }
 
+  /** Sets an item past the end. Those that are passed over hold anything. */
+  put(index: number, item: number): void {
+    if (index >= this.items.length) this.ensure(index + 1 - this.length);
+    this.items[index] = item;
+    this.length = index + 1;
+  }
+
   ensure(more: number): void {
     if (this.length + more <= this.items.length) return;
     const grown = new Uint32Array(2 * (this.length + more));
     grown.set(this.items);
     this.items = grown;
-    this.#raw = undefined;
-  }
-
-  get raw(): Bytes {
-    return (this.#raw ??= rawOf(this.items));
+    this.raw = rawOf(this.items);
   }
 
   get byteLength(): number {
@@ -41,7 +44,7 @@ export class IdColumn {
     if (this.items.byteLength <= RETAINED_BYTES) return;
     release(new Uint8Array(this.items.buffer));
     this.items = new Uint32Array(INITIAL_ITEMS);
-    this.#raw = undefined;
+    this.raw = rawOf(this.items);
   }
 }
 

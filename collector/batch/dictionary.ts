@@ -41,6 +41,8 @@ export class Dictionary {
   readonly #starts: IdColumn;
   /** The first four bytes of each label's name, which settle most comparisons. */
   readonly #sortKeys = new IdColumn();
+  /** For each label, another that is known to have its name. */
+  readonly #namesakes = new IdColumn();
   readonly #name = new ByteWriter();
   readonly #strings = new ByteWriter();
   readonly #left = new LabelSpans();
@@ -55,6 +57,7 @@ export class Dictionary {
   begin(rules: DictionaryRules): void {
     this.#rules = rules;
     this.#sortKeys.clear();
+    this.#namesakes.clear();
     this.#name.clear();
     this.#starts.push(0);
     this.#close();
@@ -118,7 +121,7 @@ export class Dictionary {
 
     copyBytes(source, valueStart, valueEnd, this.#text, reserveLabel(this.#text, name, 0, name.length, valueBytes));
     const label = this.#close();
-    this.#rememberSortKey(label);
+    this.#rememberName(label);
     return label;
   }
 
@@ -191,14 +194,21 @@ export class Dictionary {
     return this.#rules.utf8Names ? normal : toLegacyName(normal, rules);
   }
 
-  #rememberSortKey(label: number): void {
+  #rememberName(label: number): void {
     const { bytes, length } = this.#name;
     let key = 0;
     for (let at = 0; at < 4; at++) key = (key << 8) | (at < length ? bytes[at]! : 0);
-    const keys = this.#sortKeys;
-    keys.ensure(label - keys.length);
-    keys.length = label;
-    keys.push(key);
+    this.#sortKeys.put(label, key);
+    this.#namesakes.put(label, label);
+  }
+
+  /** Quick for labels that have been found alike before. */
+  haveSameName(label: number, earlier: number): boolean {
+    const namesakes = this.#namesakes.items;
+    if (namesakes[label] === namesakes[earlier]) return true;
+    if (this.compareNames(label, earlier) !== 0) return false;
+    namesakes[label] = namesakes[earlier]!;
+    return true;
   }
 
   /** Orders two labels by the bytes of their names, as remote write demands. */

@@ -47,7 +47,7 @@ export class NameOrder {
     if (length !== this.#last.length) return false;
     for (let index = 0; index < length; index++) {
       if (items[index] === last[index]) continue;
-      if (this.#dictionary.compareNames(items[index]!, last[index]!) !== 0) return false;
+      if (!this.#dictionary.haveSameName(items[index]!, last[index]!)) return false;
       last[index] = items[index]!;
     }
     return true;

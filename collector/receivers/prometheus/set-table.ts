@@ -5,6 +5,8 @@ import { Rejection } from '../../batch/rejection.ts';
 import { avalanche } from '../../wire/hash.ts';
 import { HashChains, NO_ENTRY, SEED } from './tables.ts';
 
+const NO_SET = -1;
+
 /** Gives series with the same labels, in any order, the same label set, which is sorted and merged only once. */
 export class SetTable {
   readonly #builder: BatchBuilder;
@@ -15,6 +17,8 @@ export class SetTable {
   /** Per entry, the builder's set; and per set, its entry. */
   readonly #sets = new IdColumn();
   readonly #entries = new IdColumn();
+  /** The set that the one being made equals so far, if its labels have not been spelled out. */
+  #resumed = NO_SET;
   #start = 0;
   #hash = 0;
   #rejection = 0;
@@ -28,6 +32,7 @@ export class SetTable {
     this.#chains.clear();
     for (const column of [this.#labels, this.#starts, this.#sets, this.#entries]) column.clear();
     this.#starts.push(0);
+    this.#resumed = NO_SET;
     this.#start = this.#hash = this.#rejection = 0;
     this.#maxLabels = this.#builder.rules.limits.max_labels;
   }
@@ -39,6 +44,7 @@ export class SetTable {
 
   /** Takes a label's id, `NONE` or a `Rejection`. */
   add(label: number): void {
+    if (this.#resumed !== NO_SET) this.#spellOut();
     if (label <= NONE) {
       this.#rejection ||= label;
     } else if (this.#labels.length - this.#start >= this.#maxLabels) {
@@ -49,15 +55,25 @@ export class SetTable {
     }
   }
 
-  /** Adds the labels of a set that `finish` gave. */
-  addAllOf(set: number): void {
+  /** Starts with the labels of a set that `finish` gave. Returns how many they are. */
+  resume(set: number): number {
     const entry = this.#entries.items[set]!;
+    this.#resumed = set;
+    return this.#starts.items[entry + 1]! - this.#starts.items[entry]!;
+  }
+
+  #spellOut(): void {
+    const entry = this.#entries.items[this.#resumed]!;
     const starts = this.#starts.items;
+    this.#resumed = NO_SET;
     for (let at = starts[entry]!; at < starts[entry + 1]!; at++) this.add(this.#labels.items[at]!);
   }
 
   /** Returns the set's id, or a `Rejection`. */
   finish(): number {
+    const resumed = this.#resumed;
+    this.#resumed = NO_SET;
+    if (resumed !== NO_SET) return resumed;
     const set = this.#rejection || this.#findOrAdd();
     this.#labels.length = this.#start;
     this.#hash = this.#rejection = 0;
@@ -76,10 +92,7 @@ export class SetTable {
     builder.checkSizeAfter(1 + length - this.#start);
     if (set < 0) return set;
 
-    const entries = this.#entries;
-    entries.ensure(set - entries.length);
-    entries.length = set;
-    entries.push(chains.add(this.#hash));
+    this.#entries.put(set, chains.add(this.#hash));
     this.#sets.push(set);
     this.#starts.push((this.#start = length));
     return set;

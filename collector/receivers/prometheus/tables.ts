@@ -114,6 +114,7 @@ export class SpanTable {
   /** Per entry: the start and length of each run. */
   readonly #spans = new IdColumn();
   readonly #hash = new Hash();
+  #lastHash = 0;
   /** Whether the last `intern` added its key. */
   isNew = false;
 
@@ -127,14 +128,16 @@ export class SpanTable {
     this.isNew = entry === NO_ENTRY;
     if (!this.isNew) return entry;
     pushFour(this.#spans, start, end - start, secondStart, secondEnd - secondStart);
-    return this.#chains.add(avalanche(this.#hash.low));
+    return this.#chains.add(this.#lastHash);
   }
 
   /** The key's entry, or `NO_ENTRY`. */
   find(source: Bytes, start: number, end: number, secondStart = 0, secondEnd = 0): number {
     const chains = this.#chains;
-    const { low } = this.#hash.reset().addBytes(source, start, end).addBytes(source, secondStart, secondEnd);
-    let entry = chains.first(avalanche(low));
+    const hash = this.#hash.reset().addBytes(source, start, end);
+    if (secondStart < secondEnd) hash.addBytes(source, secondStart, secondEnd);
+    // Both halves, since keys can be chosen that collide in one of them under any seed.
+    let entry = chains.first((this.#lastHash = avalanche((hash.low + hash.high) | 0)));
     for (; entry !== NO_ENTRY; entry = chains.next(entry)) {
       if (this.#holds(source, 4 * entry, start, end) && this.#holds(source, 4 * entry + 2, secondStart, secondEnd))
         break;

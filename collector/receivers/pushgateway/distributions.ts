@@ -173,7 +173,7 @@ export class Distributions {
     const [name, value] = [isSummary ? 'quantile' : 'le', Number.isNaN(bound) ? 'NaN' : formatBound(bound)];
     const label = this.#boundLabels.get(name + value) ?? this.#builder.dictionary.label(name, value);
     this.#boundLabels.set(name + value, label);
-    this.#sets.addAllOf(set);
+    this.#sets.resume(set);
     this.#sets.add(label);
     return orRefuse(this.#sets.finish(), this.#builder);
   }

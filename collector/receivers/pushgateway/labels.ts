@@ -37,6 +37,10 @@ export class PushLabels {
   readonly #held = new Int32Array(Role.TrpcType + 1);
   #heldRoles = 0;
   #rolesToHold = 0;
+  /** Whether no label of this series so far has a role. */
+  isPlain = true;
+  /** Whether its set is just the plain labels that it began with. */
+  isSetPlain = true;
 
   constructor(builder: BatchBuilder) {
     this.#builder = builder;
@@ -89,6 +93,7 @@ export class PushLabels {
   beginSeries(rolesToHold: number): void {
     this.#rolesToHold = rolesToHold;
     this.#heldRoles = 0;
+    this.isPlain = this.isSetPlain = true;
     if (this.#pathTrpc.length > 0) for (const [role, label] of this.#pathTrpc) this.#place(role, label);
   }
 
@@ -98,10 +103,16 @@ export class PushLabels {
   }
 
   #place(role: number, label: number): void {
-    if ((role & this.#rolesToHold) === 0 || label === NONE) return this.sets.add(label);
+    if (role !== 0) this.isPlain = false;
+    if ((role & this.#rolesToHold) === 0 || label === NONE) return this.#addToSet(label);
     if ((role & this.#heldRoles) !== 0) this.sets.add(Rejection.DuplicateLabel);
     this.#heldRoles |= role;
     this.#held[role] = label;
+  }
+
+  #addToSet(label: number): void {
+    this.isSetPlain = this.isPlain;
+    this.sets.add(label);
   }
 
   /** The series' label with this role, or `NONE`. */
@@ -110,7 +121,7 @@ export class PushLabels {
   }
 
   release(role: number): void {
-    this.sets.add(this.held(role));
+    this.#addToSet(this.held(role));
   }
 
   finishSeries(): number {

@@ -35,6 +35,8 @@ export class TextReader {
   readonly #cursor = new TextCursor();
   readonly #names: TextNames;
   readonly #recent = new RecentLabels();
+  /** A line's leading labels are guessed as one, for their set. */
+  readonly #recentSets = new RecentLabels();
   readonly #pair = new LabelPair();
   /** What each `le` and `quantile` label says; NaN for no number. */
   readonly #bounds = new Map<number, number>();
@@ -52,6 +54,7 @@ export class TextReader {
     this.#isOpenMetrics = cursor.allowsLoneBackslash = isOpenMetrics;
     this.#names.begin();
     this.#recent.clear();
+    this.#recentSets.clear();
     this.#bounds.clear();
     series.point.startMs = 0;
     let isFlushing = false;
@@ -120,13 +123,16 @@ export class TextReader {
     const boundRole = boundRoleOf(declared, suffix);
     const nameEnd = cursor.pos;
     labels.beginSeries(boundRole | (declared.isTrpc ? TRPC_ROLES : 0));
-    if (cursor.take(Char.Open)) this.#readLabels(nameEnd === this.#lineStart);
-    else if (cursor.pos === nameEnd && !cursor.isAtLineEnd()) throw cursor.expected(AFTER_NAME);
+    const hasLabels = cursor.take(Char.Open);
+    if (!hasLabels && cursor.pos === nameEnd && !cursor.isAtLineEnd()) throw cursor.expected(AFTER_NAME);
+    const labelsStart = cursor.pos;
+    const newEnd = hasLabels ? this.#readLabels(nameEnd === this.#lineStart) : 0;
 
     const metric = this.#push.metricOfSeries(declared);
     const bound = boundRole === 0 ? NaN : this.#boundOf(labels.held(boundRole));
     if (boundRole !== 0 && Number.isNaN(bound)) labels.release(boundRole);
     series.point.set = labels.finishSeries();
+    if (newEnd > 0 && labels.isSetPlain) this.#recentSets.remember(0, labelsStart, newEnd, series.point.set);
     const value = this.#readNumber('value');
     series.point.timeMs =
       cursor.isAtLineEnd() || cursor.peek() === Char.Hash ? 0 : this.#readTimeMs(this.#isOpenMetrics);
@@ -145,12 +151,23 @@ export class TextReader {
     }
   }
 
-  /** Reads from after the opening brace to after the closing one. */
-  #readLabels(holdsName: boolean): void {
+  /**
+   * Reads from after the opening brace to after the closing one. Returns where the leading plain labels end, or 0 if
+   * they were guessed or cannot be.
+   */
+  #readLabels(holdsName: boolean): number {
     const cursor = this.#cursor;
     const recent = this.#recent;
     const { labels } = this.#push;
-    for (let place = 0; !cursor.take(Char.Close); place++) {
+    const mayGuess = labels.isPlain && !holdsName;
+    const set = mayGuess ? this.#recentSets.take(cursor, 0, cursor.bytes.length) : MISS;
+    let place = 0;
+    let plainEnd = 0;
+    if (set !== MISS) {
+      place = labels.sets.resume(set);
+      this.#skipComma();
+    }
+    for (; !cursor.take(Char.Close); place++) {
       const start = cursor.pos;
       const guessed = recent.take(cursor, place, cursor.bytes.length);
       if (guessed !== MISS) {
@@ -162,8 +179,10 @@ export class TextReader {
       } else {
         holdsName = false;
       }
+      if (mayGuess && labels.isPlain) plainEnd = cursor.pos;
       this.#skipComma();
     }
+    return plainEnd;
   }
 
   /** Returns false for a name with no value, where the metric's name may stand. */

@@ -30,6 +30,8 @@ export class Version1 implements Dialect {
   /** Both hold what `#decode` gives. */
   readonly #recent = new RecentLabels();
   readonly #known = new SpanCache();
+  /** The labels after a leading name are guessed as one, for their set. */
+  readonly #recentSets = new RecentLabels();
 
   constructor(reader: ProtoReader, builder: BatchBuilder) {
     this.#reader = reader;
@@ -40,6 +42,7 @@ export class Version1 implements Dialect {
   begin(): void {
     this.#sets.begin();
     this.#recent.clear();
+    this.#recentSets.clear();
     this.#known.clear();
   }
 
@@ -48,6 +51,8 @@ export class Version1 implements Dialect {
     const recent = this.#recent;
     const sets = this.#sets;
     let family = NO_FAMILY;
+    let afterName = end;
+    let guessed = MISS;
     spans.labelsStart = spans.labelsEnd = reader.pos;
     spans.dataStart = end;
     for (let place = 0; reader.pos < end;) {
@@ -63,13 +68,21 @@ export class Version1 implements Dialect {
         decoded = this.#read(reader.enter(end));
         recent.remember(place, start, reader.pos, decoded);
       }
-      place++;
-      spans.labelsEnd = reader.pos;
       if ((decoded & 1) === 0) sets.add(decoded >> 1);
       else family = family === NO_FAMILY ? decoded >> 1 : Rejection.DuplicateLabel;
+      if (place++ === 0 && family >= 0) {
+        afterName = reader.pos;
+        guessed = this.#recentSets.take(reader, 0, end);
+        if (guessed !== MISS) place += sets.resume(guessed);
+      }
+      spans.labelsEnd = reader.pos;
     }
     point.family = family === NO_FAMILY ? Rejection.EmptyMetricName : family;
     point.set = sets.finish();
+    const isOnlyLabels = afterName < spans.labelsEnd && spans.labelsEnd <= spans.dataStart && family >= 0;
+    if (isOnlyLabels && point.set >= 0 && point.set !== guessed) {
+      this.#recentSets.remember(0, afterName, spans.labelsEnd, point.set);
+    }
   }
 
   exemplarSet(end: number): number {
