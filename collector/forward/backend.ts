@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import { Counter, Gauge, type Registry } from 'prom-client';
 import type { BackendConfig } from '../../contract/backend.ts';
 import type { HttpClient } from '../outbound/client.ts';
+import { release } from '../wire/bytes.ts';
 import { EncoderV1 } from './encoder-v1.ts';
 import { EncoderV2 } from './encoder-v2.ts';
 import type { Encoder } from './encoder.ts';
@@ -100,11 +101,13 @@ export class Backend {
     const { metrics, onRefusal } = this.#dependencies;
     const backend = this.name;
     const { headers } = isExemplars ? ENCODERS[1] : encoder;
-    const reply = await this.client.post(dataid, { ...headers, 'content-encoding': 'snappy' }, body);
+    metrics.sentBytes.inc({ backend }, body.length);
+    const reply = await this.client.post(dataid, { ...headers, 'content-encoding': 'snappy' }, body, () =>
+      release(body),
+    );
     const code = 'status' in reply ? reply.status : 'error';
     const verdict = isExemplars ? judgeExemplars(reply, samples) : judge(reply, encoder.version, samples);
     metrics.requests.inc({ backend, code });
-    metrics.sentBytes.inc({ backend }, body.length);
     metrics.up.set({ backend }, verdict.kind === 'retry' && code !== 429 ? 0 : 1);
     if (verdict.kind === 'stored') return verdict;
 

@@ -54,8 +54,11 @@ export class HttpClient<Config extends Endpoint = Endpoint> {
     this.#agent = new this.#transport.Agent({ keepAlive: true, timeout: IDLE_TIMEOUT_MS });
   }
 
-  /** Never rejects. Redirects are not followed, since they would carry credentials and data elsewhere. */
-  post(dataid: number, headers: OutgoingHttpHeaders, body: Uint8Array): Promise<Reply | Failure> {
+  /**
+   * Never rejects. Redirects are not followed, since they would carry credentials and data elsewhere. `onSent` is
+   * called if the whole body is handed to the kernel, which may be after an early answer.
+   */
+  post(dataid: number, headers: OutgoingHttpHeaders, body: Uint8Array, onSent?: () => void): Promise<Reply | Failure> {
     const { timeout, tls } = this.config;
     const { ca, cert, key } = this.#files;
     return new Promise<Reply | Failure>((resolve) => {
@@ -88,7 +91,7 @@ export class HttpClient<Config extends Endpoint = Endpoint> {
         resolve({ error: 'HTTP 101, a switch to another protocol', mayHaveArrived: true });
       });
       request.on('response', (response) => collect(response, resolve));
-      request.end(body);
+      request.end(body, onSent);
     }).catch((error: Error) => ({ error: error.message, mayHaveArrived: false }));
   }
 
