@@ -10,12 +10,14 @@ import { rollupRoutes } from './api/rollup-routes.ts';
 import type { ReadRoute } from './api/route.ts';
 import { addExported } from './batch/exported.ts';
 import { Catalog } from './catalog/catalog.ts';
+import { Departures } from './departures.ts';
 import { Forwarder } from './forward/forwarder.ts';
 import { Announcer } from './ingest/announcer.ts';
 import { Ingest } from './ingest/ingest.ts';
 import { MetadataPipeline } from './outlets/metadata-pipeline.ts';
 import type { Gateway } from './receivers/gateway.ts';
 import { InflightBudget } from './receivers/inflight.ts';
+import { Pacer } from './receivers/pacer.ts';
 import { RequestLog } from './receivers/request-log.ts';
 import { Spool } from './spool/spool.ts';
 import { Alarms } from './stream/alarms/alarms.ts';
@@ -35,6 +37,7 @@ export class Services {
   readonly #tenants: Tenants;
   readonly #spool: Spool;
   readonly #forwarder: Forwarder;
+  readonly #departures: Departures;
   #config: Config;
 
   constructor(config: Config, tenants: Tenants, logger: Logger, registry: Registry) {
@@ -50,11 +53,13 @@ export class Services {
       registry,
       onRefusal: (dataid, ...refusal) => tenants.get(dataid)?.noteRefusal(...refusal),
     });
+    this.#departures = new Departures({ spool, registry, isServed: (dataid) => tenants.get(dataid) !== undefined });
     this.gateway = {
       tenants,
       ingest,
       limits,
       inflight: new InflightBudget(limits, registry),
+      pacer: new Pacer(),
       requests: new RequestLog(logger, registry),
     };
 
@@ -140,6 +145,7 @@ export class Services {
     await this.#catalog.stop();
     await Promise.race([this.#forwarder.drain(), deadline]);
     this.#forwarder.close();
+    this.#departures.stop();
     const { queuedSamples } = this.#spool;
     await this.#spool.close();
     return queuedSamples;

@@ -26,7 +26,7 @@ export class Forwarder {
   constructor(spool: Spool, { registry, ...rest }: Omit<BackendDependencies, 'metrics'> & { registry: Registry }) {
     this.#spool = spool;
     this.#dependencies = { ...rest, metrics: new BackendMetrics(registry) };
-    spool.onAppend((log) => this.#wake(log));
+    spool.events.on('append', (log) => this.#wake(log)).on('close', (log) => this.#forget(log));
   }
 
   /** Changes nothing, and throws if a backend's files cannot be read. Pass the result to `configure`. */
@@ -67,6 +67,13 @@ export class Forwarder {
     for (const { backend, lanes } of this.#destinations.values()) {
       if (!lanes.has(log)) lanes.set(log, new Lane(backend, log, this.#spool.reader, this.#heldBytes));
       lanes.get(log)!.wake();
+    }
+  }
+
+  #forget(log: Log): void {
+    for (const { lanes } of this.#destinations.values()) {
+      lanes.get(log)?.close();
+      lanes.delete(log);
     }
   }
 

@@ -22,12 +22,24 @@ export class Body {
 
   /** `unpack` may return its argument, or a part of it. `owner` is as for `InflightBudget.claim`. */
   async read(unpack: (raw: Buffer) => Buffer, owner: string): Promise<Buffer> {
-    const claim = (this.#claim = this.#gateway.inflight.claim(owner));
-    const raw = (this.#buffer = await collect(this.#stream, claim, this.#gateway.limits().body_timeout));
-    const unpacked = (this.#buffer = unpack(raw));
-    if (unpacked.buffer !== raw.buffer) release(raw);
-    claim.resize(unpacked.length);
-    return unpacked;
+    const { inflight, pacer, limits } = this.#gateway;
+    const claim = (this.#claim = inflight.claim(owner));
+    const raw = (this.#buffer = await collect(this.#stream, claim, limits().body_timeout));
+    const { promise, resolve, reject } = Promise.withResolvers<Buffer>();
+    pacer.run(owner, () => {
+      try {
+        const unpacked = (this.#buffer = unpack(raw));
+        if (unpacked.buffer !== raw.buffer) release(raw);
+        claim.resize(unpacked.length);
+        resolve(unpacked);
+        return unpacked.length;
+      } catch (error) {
+        reject(error);
+        // It may have been unpacked as far as this.
+        return limits().max_body_bytes;
+      }
+    });
+    return await promise;
   }
 
   release(): void {

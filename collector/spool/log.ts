@@ -54,6 +54,11 @@ export class Log {
     return this.#segments.bytes;
   }
 
+  /** It has no record, and every cursor is on disk. */
+  get isAtRest(): boolean {
+    return this.bytes === 0 && this.#cursors.values().every(({ isUnsaved, file }) => !isUnsaved && file.isSynced);
+  }
+
   positionOf(reader: string): Position {
     return this.#cursors.get(reader)?.position ?? this.end;
   }

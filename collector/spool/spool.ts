@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import type { Logger } from 'pino';
 import { Gauge, type Registry } from 'prom-client';
@@ -32,7 +33,7 @@ export class Spool {
   /** Shared by the main thread's readers, each of which uses what it reads before it awaits anything. */
   readonly reader = new SpoolReader();
   readonly #logs = new Map<number, Log>();
-  readonly #listeners: ((log: Log) => void)[] = [];
+  readonly events = new EventEmitter<{ append: [Log]; close: [Log] }>();
   readonly #dependencies: LogDependencies;
   readonly #unlock: () => void;
   readonly #syncTimer: NodeJS.Timeout;
@@ -100,10 +101,6 @@ export class Spool {
     return log;
   }
 
-  onAppend(listener: (log: Log) => void): void {
-    this.#listeners.push(listener);
-  }
-
   /** Once this returns the record survives the process. Throws a `RequestError` if it was not kept. */
   append(dataid: number, record: NewRecord): void {
     let log: Log;
@@ -115,7 +112,7 @@ export class Spool {
     } catch (error) {
       throw error instanceof RequestError ? error : this.#onWriteError(error);
     }
-    for (const listener of this.#listeners) listener(log);
+    this.events.emit('append', log);
   }
 
   /** Resolves once a DataID's appends are as safe as `spool.sync` promises. */
@@ -128,6 +125,24 @@ export class Spool {
 
   purge(dataid: number): void {
     this.#logs.get(dataid)?.purge();
+  }
+
+  /** Deletes a DataID's records if every reader has passed them all, and says whether none is left. */
+  empty(dataid: number): boolean {
+    const log = this.#logs.get(dataid);
+    log?.trim();
+    return (log?.bytes ?? 0) === 0;
+  }
+
+  /** Forgets an empty log until it is next used, and says whether it could. Its files stay, to keep its end. */
+  closeLog(dataid: number): boolean {
+    const log = this.#logs.get(dataid);
+    if (log === undefined) return true;
+    if (!log.isAtRest) return false;
+    log.close();
+    this.#logs.delete(dataid);
+    this.events.emit('close', log);
+    return true;
   }
 
   #measureDisk(): void {

@@ -3,6 +3,7 @@ import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { Ingest } from '../../collector/ingest/ingest.ts';
 import { InflightBudget } from '../../collector/receivers/inflight.ts';
+import { Pacer } from '../../collector/receivers/pacer.ts';
 import { RequestLog } from '../../collector/receivers/request-log.ts';
 import { Spool } from '../../collector/spool/spool.ts';
 import { Tenants } from '../../collector/tenants/tenants.ts';
@@ -27,6 +28,7 @@ export function openGateway(settings = {}) {
     limits,
     ingest: new Ingest({ spool, metadata: { observerFor: () => undefined }, registry, limits }),
     inflight: new InflightBudget(limits, registry),
+    pacer: new Pacer(),
     requests: new RequestLog(logger, registry),
   };
   const times: number[] = [];

@@ -33,6 +33,8 @@ export async function churn() {
     ];
     for (const call of calls) assert.equal((await callTars(collector, call, { dataid: ROGUE })).result, 0);
     await sleep(ROUND_MS);
+    // As Prometheus would, which lets info series expire.
+    await collector.metricsPage();
     collector.checkAlive();
     readings.push({ rssMiB: Math.round(collector.rssMiB), openFiles: collector.openFiles });
   }

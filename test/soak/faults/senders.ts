@@ -1,9 +1,13 @@
 import assert from 'node:assert/strict';
+import { tokenOf } from '../../support/collector.ts';
 import { BODIES, bombs, post } from '../bodies.ts';
+import { startFlood } from '../flooder.ts';
 import { Rig, ROGUE, type Plan } from '../rig.ts';
 
 const MiB = 2 ** 20;
-const FLOODING_CONNECTIONS = 8;
+const FLOODING_CONNECTIONS = 256;
+/** Were bodies decoded as they come, a calm tenant would wait for all of the flood's, which takes several times this. */
+const MAX_EXTRA_P99_MS = 50;
 
 function p99Ms(rig: Rig, skipped: number) {
   const sorted = rig.loads[0].latenciesMs.slice(skipped).sort((left, right) => left - right);
@@ -55,23 +59,22 @@ export async function flood({ isQuick }: Plan) {
   let isFlooding = true;
   const backend = { max_backoff: '200ms' };
   await rig.start({ backend, spool: { max_bytes: isQuick ? '8MiB' : '256MiB' } });
-  await rig.progress(isQuick ? 1 : 300);
-  const [calmMs, calmRequests] = [p99Ms(rig, 0), rig.loads[0].latenciesMs.length];
+  await rig.progress(isQuick ? 1 : 400);
+  const [calmMs, calmRequests] = [p99Ms(rig, isQuick ? 0 : 100), rig.loads[0].latenciesMs.length];
 
-  const body = BODIES['OTLP: a series a point'](64 * 1024);
-  const endMs = performance.now() + 120_000;
-  const senders = Array.from({ length: FLOODING_CONNECTIONS }, async () => {
-    while (isFlooding && performance.now() < endMs) await post(rig.collector, body, ROGUE);
-  });
+  const request = BODIES['OTLP: a series a point'](64 * 1024);
+  const headers = { ...request.headers, authorization: `Bearer ${tokenOf(ROGUE)}` };
+  const endFlood = startFlood(rig.collector.url, { ...request, headers }, isQuick ? 8 : FLOODING_CONNECTIONS);
   try {
     await rig.sees('rejected_samples_total', { dataid: ROGUE, reason: 'spool_full' });
     await rig.progress(isQuick ? 10 : 300);
     await rig.delivery();
   } finally {
     isFlooding = false;
-    await Promise.allSettled(senders);
+    await endFlood();
   }
   const floodedMs = p99Ms(rig, calmRequests);
   assert.equal(rig.ledger.requests('refused').length, 0, 'another tenant was refused');
+  if (!isQuick) assert.ok(floodedMs <= calmMs + MAX_EXTRA_P99_MS, `P99 went from ${calmMs} to ${floodedMs} ms`);
   return { ...(await rig.finish({ timeoutMs: 300_000 })), p99Ms: { calm: calmMs, flooded: floodedMs } };
 }

@@ -4,12 +4,14 @@ import * as fc from 'fast-check';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { describe, expect, it } from 'vitest';
+import { Departures } from '../../../collector/departures.ts';
 import { cursorPathOf, listSegments, logDirOf } from '../../../collector/spool/layout.ts';
 import { LOG_START } from '../../../collector/spool/position.ts';
 import { SpoolReader } from '../../../collector/spool/reader.ts';
 import { RecordKind, storedSize } from '../../../collector/spool/record.ts';
 import { Spool } from '../../../collector/spool/spool.ts';
 import { sumOfMetric } from '../../support/collector.ts';
+import { eventually } from '../../support/eventually.ts';
 import { scratchDir } from '../../support/scratch.ts';
 
 /** Readers whose names start with "lossy" are best-effort. */
@@ -26,6 +28,7 @@ function open(dir = scratchDir(), { readers = ['a'], maxBytes = 1e9, tenants = 1
   return {
     dir,
     spool,
+    registry,
     setReaders,
     /** A record of ten samples, filled with the byte `id`. */
     append: (id: number, { dataid = 1, bytes = 101 } = {}) =>
@@ -216,4 +219,26 @@ describe('a full spool', () => {
       expect.objectContaining({ statusCode: 413 }),
     );
   });
+});
+
+it('lets go of a DataID with no tenant once its backlog is delivered, and goes on where it was if it returns', async () => {
+  const { spool, registry, append, backlog, metric } = open();
+  const departures = new Departures({ spool, registry, isServed: (dataid) => dataid === 1 });
+  const openLogs = async () => {
+    await departures.sweep();
+    return Array.from(spool.logs, ({ dataid }) => dataid);
+  };
+  for (const dataid of [1, 2, 3]) append(dataid, { dataid });
+  for (const dataid of [1, 2]) backlog('a', { dataid, consume: true });
+
+  expect(await openLogs()).toEqual([1, 2, 3]);
+  expect(await metric('delivered_samples_total', { dataid: 2 })).toBe(10);
+  await eventually(async () => expect(await openLogs()).toEqual([1, 3]));
+  expect(await registry.metrics()).not.toContain('dataid="2"');
+  expect(await metric('spool_bytes')).toBe(2 * storedSize(101));
+  expect(backlog('a', { dataid: 3 })).toEqual([3]);
+
+  append(4, { dataid: 2 });
+  expect(backlog('a', { dataid: 2 })).toEqual([4]);
+  expect(spool.logOf(2).end).toMatchObject({ sequence: 2, samples: 20 });
 });

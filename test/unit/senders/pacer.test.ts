@@ -1,0 +1,33 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { expect, it } from 'vitest';
+import { Pacer } from '../../../collector/receivers/pacer.ts';
+
+const KiB = 1024;
+
+function start() {
+  const pacer = new Pacer();
+  const served = [];
+  const send = (owner: string, name: string, bytes: number) => pacer.run(owner, () => (served.push(name), bytes));
+  const waitFor = async (count: number) => {
+    let turns = 0;
+    for (; served.length < count; turns++) await nextTurn();
+    return turns;
+  };
+  return { served, send, waitFor };
+}
+
+it('serves a sender at once while another has a hundred bodies ready, and those in order', async () => {
+  const { served, send, waitFor } = start();
+  const flood = Array.from({ length: 100 }, (_, index) => `flood ${index}`);
+  for (const name of flood) send('rogue', name, 64 * KiB);
+  send('shop', 'calm', 64 * KiB);
+  expect(served).toEqual([...flood.slice(0, 4), 'calm']);
+  await waitFor(101);
+  expect(served.filter((name) => name !== 'calm')).toEqual(flood);
+});
+
+it('leaves others many turns between two large bodies of one sender', async () => {
+  const { send, waitFor } = start();
+  for (const name of ['first', 'second']) send('rogue', name, 16 * KiB * KiB);
+  expect(await waitFor(2)).toBe(64);
+});
