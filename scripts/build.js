@@ -4,5 +4,6 @@ import { chmodSync, rmSync } from 'node:fs';
 
 rmSync('dist', { recursive: true, force: true });
 execSync('tsc', { stdio: 'inherit' });
+await import('./bundle.js');
 await import('./build-web.js');
 chmodSync('dist/cli/metricmeta.js', 0o755);
