@@ -120,7 +120,7 @@ const RUNS = {
   pods: () => beside(sdkLikeLoad('SDK-like, ten times the pods', { pods: 1000 })),
   bodies: () => beside(sdkLikeLoad('SDK-like, ten times the body', { pods: 16, counters: 160, histograms: 20 })),
   async tenants() {
-    for (const count of [100, 1000]) {
+    for (const count of [10, 100, 1000]) {
       const headers = (sender) => ({ authorization: `Bearer ${tokenOf(1001 + (sender % count))}` });
       await beside(
         sdkLikeLoad(`SDK-like, ${count} tenants`, { pods: 1000 }, { headers }),

@@ -90,16 +90,34 @@ function textLoad(name: string, shape): Load {
   return { name: `text, ${name}`, senders: SENDERS, samples: samplesIn(shape), connect };
 }
 
+const targetOf = (pod: number) => ({
+  cluster: 'prod-eu-1',
+  instance: `10.4.${pod >> 8}.${pod & 255}:8080`,
+  job: 'shop',
+  pod: `shop-7d9f8b6c5-${pod}`,
+});
+
+/** As one of a Prometheus's shards sends them: one series in ten, of each of ten targets. */
+const sharded = () =>
+  times(10, () => Math.floor(Math.random() * 1000)).flatMap((pod) =>
+    SHAPES['client-like']()
+      .flatMap(({ rows, ...rest }) => rows.map(([suffix, labels, value]) => [rest, suffix, labels, value]))
+      .map((row, at) => ({ row, at, lot: Math.random() }))
+      .sort((left, right) => left.lot - right.lot)
+      .slice(0, 100)
+      .sort((left, right) => left.at - right.at)
+      .map(({ row: [rest, suffix, labels, value] }) => ({
+        ...rest,
+        rows: [[suffix, { ...labels, ...targetOf(pod) }, value]],
+      })),
+  );
+
 function writeOf(version: 1 | 2, families, sender: number, timestamp: number) {
-  const target = {
-    cluster: 'prod-eu-1',
-    instance: `10.4.0.${sender}:8080`,
-    job: 'shop',
-    pod: `shop-7d9f8b6c5-${sender}`,
-  };
   const series = families.flatMap(({ name, type, help, rows }) =>
     rows.map(([suffix, labels, value]) => ({
-      labels: Object.entries({ __name__: name + suffix, ...labels, ...target }).sort(([a], [b]) => (a < b ? -1 : 1)),
+      labels: Object.entries({ __name__: name + suffix, ...targetOf(sender), ...labels }).sort(([a], [b]) =>
+        a < b ? -1 : 1,
+      ),
       samples: [{ value, timestamp }],
       metadata: { type, help },
     })),
@@ -128,6 +146,7 @@ function writeLoad(name: string, shape, version: 1 | 2): Load {
 function* loads() {
   for (const [name, shape] of Object.entries(SHAPES)) yield textLoad(name, shape);
   for (const [name, shape] of Object.entries(SHAPES)) yield writeLoad(name, shape, 1);
+  yield writeLoad('sharded', sharded, 1);
   yield writeLoad('client-like', SHAPES['client-like'], 2);
 }
 

@@ -15,16 +15,25 @@ const OPTIONS = { utf8Names: true };
 // Small alphabets make labels repeat, and be prefixes of each other, which is what the caches act on.
 const labelValue = fc.string({ unit: fc.constantFrom(...'ab"\\\n{},=# é订'.split('')), minLength: 1, maxLength: 4 });
 const labels = fc.dictionary(fc.constantFrom('a', 'ab', 'Z', 'zone', 'a.b', '_x', 'l', 'lee'), labelValue);
-const point = fc.record({
-  labels,
-  value: fc.oneof(fc.double(), fc.integer()),
-  steps: fc.array(fc.nat(9), { maxLength: 3 }),
-});
-const family = fc.record({
-  name: fc.constantFrom('m', 'mm', 'm_a', 'm:a', 'm.a', '订"\\'),
-  type: fc.constantFrom('counter', 'gauge', 'unknown', 'histogram', 'summary'),
-  points: fc.uniqueArray(point, { minLength: 1, maxLength: 6, selector: (one) => seriesText(one.labels) }),
-});
+/** Whole sets repeat too, and begin alike. A plain number may have the labels that a histogram or summary keeps apart. */
+const SETS = [{ a: 'x' }, { a: 'x', b: 'y' }, { a: 'x', b: 'y', c: 'z' }];
+const NUMBER_SETS = [...SETS, { a: 'x', le: '0.25' }, { a: 'x', quantile: '0.25', b: 'y' }, { le: '0.25' }];
+const pointWith = (sets) =>
+  fc.record({
+    labels: fc.oneof(labels, fc.constantFrom(...sets)),
+    value: fc.oneof(fc.double(), fc.integer()),
+    steps: fc.array(fc.nat(9), { maxLength: 3 }),
+  });
+const familyOf = (types, sets) =>
+  fc.record({
+    name: fc.constantFrom('m', 'mm', 'm_a', 'm:a', 'm.a', '订"\\'),
+    type: fc.constantFrom(...types),
+    points: fc.uniqueArray(pointWith(sets), { minLength: 1, maxLength: 6, selector: (one) => seriesText(one.labels) }),
+  });
+const family = fc.oneof(
+  familyOf(['counter', 'gauge', 'unknown'], NUMBER_SETS),
+  familyOf(['histogram', 'summary'], SETS),
+);
 const families = fc.uniqueArray(family, { maxLength: 5, selector: ({ name }) => name });
 
 const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
