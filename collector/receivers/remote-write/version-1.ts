@@ -57,7 +57,7 @@ export class Version1 implements Dialect {
     spans.dataStart = end;
     for (let place = 0; reader.pos < end;) {
       const start = reader.pos;
-      let decoded = recent.take(reader, place, end);
+      let decoded = reader.bytes[start] === SeriesTag.labels ? recent.take(reader, place, end) : MISS;
       if (decoded === MISS) {
         const tag = reader.varint(end);
         if (tag !== SeriesTag.labels) {
