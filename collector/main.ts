@@ -50,6 +50,7 @@ export async function runCollector(configFiles: string[]): Promise<void> {
 
   const pushedPolicy = new PushedPolicy(source, logger);
   pushedPolicy.restore();
+  while (services.handovers.catchingUp) await services.handovers.catchingUp;
 
   let drainEndsMs = Infinity;
   const drainRemaining: Gauge = new Gauge({

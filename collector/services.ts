@@ -9,9 +9,12 @@ import { alarmRoutes } from './api/rollup-alarm-routes.ts';
 import { rollupRoutes } from './api/rollup-routes.ts';
 import type { ReadRoute } from './api/route.ts';
 import { addExported } from './batch/exported.ts';
+import { purgeBacklogFiles } from './catalog/backlog-purge.ts';
 import { Catalog } from './catalog/catalog.ts';
 import { Departures } from './departures.ts';
+import { locate } from './db/location.ts';
 import { Forwarder } from './forward/forwarder.ts';
+import { Handovers } from './handovers.ts';
 import { Announcer } from './ingest/announcer.ts';
 import { Ingest } from './ingest/ingest.ts';
 import { MetadataPipeline } from './outlets/metadata-pipeline.ts';
@@ -32,6 +35,7 @@ export class Services {
   readonly metadata: MetadataPipeline;
   readonly stream: Stream;
   readonly readRoutes: ReadRoute[];
+  readonly handovers: Handovers;
   readonly #alarms: Alarms;
   readonly #catalog: Catalog;
   readonly #tenants: Tenants;
@@ -84,6 +88,12 @@ export class Services {
     this.#alarms = new Alarms({ config, rows: stream, logger, registry });
     this.readRoutes = [...catalogRoutes(catalog), ...rollupRoutes(stream), ...alarmRoutes(this.#alarms)];
 
+    this.handovers = new Handovers(config.data_dir, {
+      logger,
+      purgeVolume: (dataid) => this.#purge(dataid, { database: locate(config, 'catalog').engine === 'sqlite' }),
+      reapply: () => this.configure(this.#config),
+    });
+
     metadata.onRound((entries) => catalog.record(entries));
     metadata.onRound((entries) => announcer.describeAll(entries));
     this.configure(config);
@@ -97,7 +107,9 @@ export class Services {
 
   /** The steps that can fail come first, so that a config is applied whole or not at all. */
   configure(config: Config): void {
-    const settings = effectiveSettings(config);
+    const unpurged = this.handovers.missedIn(config);
+    const served = { ...config, tenants: config.tenants.filter(({ dataid }) => !unpurged.has(dataid)) };
+    const settings = effectiveSettings(served);
     const clients = this.#forwarder.prepare(config.remote_write);
     const applyTenants = this.#tenants.prepare(config, settings);
     const rollups = this.stream.prepare(config);
@@ -111,9 +123,10 @@ export class Services {
 
     applyTenants();
     applyAlarms();
+    this.handovers.catchUp(config);
     this.#forwarder.configure(clients);
     this.metadata.configure(config.metric_metadata, settings);
-    this.#catalog.configure(config);
+    this.#catalog.configure(served);
     this.#config = config;
   }
 
@@ -133,13 +146,21 @@ export class Services {
     if (this.#tenants.get(dataid) !== undefined) {
       throw new RequestError(409, `DataID ${dataid} still has a tenant; remove it before purging`);
     }
+    const { revision } = this.#config;
+    await this.#purge(dataid, { database: true });
+    this.handovers.record(dataid, revision);
+  }
+
+  async #purge(dataid: number, { database }: { database: boolean }): Promise<void> {
     this.#spool.purge(dataid);
     this.metadata.purge(dataid);
+    if (!database) return purgeBacklogFiles(this.#config.data_dir, dataid);
     await Promise.all([this.#catalog.purge(dataid), this.stream.purge(dataid), this.#alarms.purge(dataid)]);
   }
 
   /** Publishes and forwards what is left, until `deadline` resolves. Returns how many samples stay in the spool. */
   async stop(deadline: Promise<unknown>): Promise<number> {
+    await Promise.race([this.handovers.stop(), deadline]);
     await Promise.all([this.#alarms.stop(deadline), this.stream.stop(deadline)]);
     await this.metadata.stop();
     await this.#catalog.stop();

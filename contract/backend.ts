@@ -1,6 +1,6 @@
 /** One entry of a collector's `remote_write` list. Durations are read as milliseconds. */
 import { z } from 'zod';
-import { httpUrl, path, positiveDuration } from './values.ts';
+import { httpUrl, path, positiveDuration, dataIdKey } from './values.ts';
 
 const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid HTTP header name');
 const headerValue = z
@@ -54,7 +54,7 @@ export const backendSchema = z
       .describe('Headers to add to every request.'),
     tenant_header: headerName.optional().describe('Header that carries the DataID, such as `X-Scope-OrgID`.'),
     tenant_names: z
-      .record(z.string().regex(/^[1-9]\d*$/, 'must be a DataID'), headerValue)
+      .record(dataIdKey, headerValue)
       .default({})
       .describe('Names to send in `tenant_header` in place of these DataIDs.'),
     best_effort: z

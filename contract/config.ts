@@ -9,10 +9,15 @@ import { streamSchema } from './rollup-config.ts';
 import { rollupSchema } from './rollup.ts';
 import { tarsSchema } from './tars-config.ts';
 import { sampleLimitsSchema, tenantSchema } from './tenant.ts';
-import { byteSize, dataId, listenAddress, path, positiveDuration } from './values.ts';
+import { byteSize, dataId, dataIdKey, listenAddress, path, positiveDuration } from './values.ts';
 
 /** The newest format of the operator's `policy.yaml` that this release reads and writes. */
-export const POLICY_FORMAT = 1;
+export const POLICY_FORMAT = 2;
+/** The first format that has `handovers`. */
+export const HANDOVER_FORMAT = 2;
+
+/** A revision of the policy, by DataID. */
+export const handoversSchema = z.record(dataIdKey, z.int().min(0));
 
 const listenSchema = z.strictObject({
   http: listenAddress.prefault('127.0.0.1:4318').describe('Every HTTP sender, the read API and the web page.'),
@@ -87,6 +92,9 @@ export const configSchema = z.strictObject({
   alarms: alarmConfigSchema.prefault({}).describe('Where alarms go, and how often they are tested.'),
   version: z.int().min(1).max(POLICY_FORMAT).optional().describe("Format of the operator's file; set by the operator."),
   revision: z.int().min(0).optional().describe("Revision of the operator's file; set by the operator."),
+  handovers: handoversSchema
+    .default({})
+    .describe('By DataID, the revision at which it last changed owner; set by the operator.'),
 });
 
 export type Config = z.output<typeof configSchema>;

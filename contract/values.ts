@@ -69,3 +69,6 @@ export const listenAddress = z
   )
   .transform(toAddress)
   .meta({ typeName: 'address' });
+
+/** A DataID as the key of a map. */
+export const dataIdKey = z.string().regex(/^[1-9]\d*$/, 'must be a DataID');

@@ -15,7 +15,15 @@ export interface Layer extends YamlDocument {
 const CONFIG_SHAPE = shapeOf(configSchema);
 
 /** All that a policy may set. It cannot redirect samples, name a file or open a port. */
-const POLICY_KEYS = new Set(['version', 'revision', 'tenants', 'tenant_limits', 'rollups', 'metric_metadata']);
+const POLICY_KEYS = new Set([
+  'version',
+  'revision',
+  'tenants',
+  'tenant_limits',
+  'rollups',
+  'metric_metadata',
+  'handovers',
+]);
 const POLICY_METADATA_KEYS = new Set([
   'blocked_dataids',
   'dataid_limits',

@@ -1,6 +1,7 @@
 /** One-shot calls that every collector must answer: Cleans and purges. All are safe to repeat. */
 import { hash } from 'node:crypto';
 import type { CleanRequest, PurgeRequest } from '../../contract/admin.ts';
+import { HANDOVER_FORMAT } from '../../contract/config.ts';
 import { ALL_DATAIDS } from './cleans.ts';
 import { runs, started, type Collector } from './collectors.ts';
 import type { Ledger } from './ledger.ts';
@@ -60,14 +61,19 @@ export function audienceOf<Link extends Collector>(
   latest: number,
 ): Link[] {
   const audience = call.route === 'purge' ? collectors : started(collectors);
-  return audience.every((collector) => runs(collector, revision, latest)) ? audience : [];
+  // One that keeps no record of a purge would repeat it once upgraded, on the new owner's data.
+  const isAble = ({ answer }: Collector): boolean => call.route !== 'purge' || answer!.format >= HANDOVER_FORMAT;
+  return audience.every((collector) => runs(collector, revision, latest) && isAble(collector)) ? audience : [];
 }
 
 export function withoutDoneErrands(ledger: Ledger, isDone: (key: string) => boolean): Ledger {
   const cleans = Object.entries(ledger.cleans).filter(([dataId, revision]) => !isDone(cleanKey(dataId, revision)));
   const claims = { ...ledger.claims };
+  let { handovers } = ledger;
   for (const [dataId, { purging, ...claim }] of Object.entries(claims)) {
-    if (purging && isDone(purgeKey(dataId, claim.revision))) claims[dataId] = claim;
+    if (!purging || !isDone(purgeKey(dataId, claim.revision))) continue;
+    claims[dataId] = claim;
+    handovers = { ...handovers, [dataId]: claim.revision };
   }
-  return { ...ledger, claims, cleans: Object.fromEntries(cleans) };
+  return { ...ledger, claims, cleans: Object.fromEntries(cleans), handovers };
 }

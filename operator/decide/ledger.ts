@@ -1,5 +1,6 @@
 /** What the operator must remember and collectors need not know. It is kept in a ConfigMap beside theirs. */
 import { z } from 'zod';
+import { handoversSchema } from '../../contract/config.ts';
 import { policyFields } from '../../contract/policy.ts';
 
 const claimSchema = z.object({
@@ -25,6 +26,8 @@ const ledgerSchema = z.object({
   rules: z.record(z.string(), z.object({ uid: z.string(), revision: z.int() })).optional(),
   /** Cleans that a change calls for: the revision of that change, by DataID. */
   cleans: z.record(z.string(), z.int()),
+  /** Finished purges, for volumes that had no Pod at the time: the revision that revoked the former owner, by DataID. */
+  handovers: handoversSchema.optional(),
 });
 
 export type Claim = z.output<typeof claimSchema>;

@@ -1,6 +1,6 @@
 /** From all policies, all rules and what was last written, to what is to be written now. */
 import { isDeepStrictEqual } from 'node:util';
-import { POLICY_FORMAT } from '../../contract/config.ts';
+import { HANDOVER_FORMAT } from '../../contract/config.ts';
 import { Admission } from './admission.ts';
 import { bySeniority, chooseDefaults, settleClaims } from './claims.ts';
 import { cleansAfter } from './cleans.ts';
@@ -65,12 +65,16 @@ export function plan(last: Records, seen: Observed): Plan {
   const placed = [...rules.placed].sort(([a], [b]) => (a < b ? -1 : 1));
 
   const shared = sharedSettings(defaults.spec);
+  // The file stands in for a ledger that was lost.
+  const handovers = last.ledger.handovers ?? last.file.handovers;
+  const tellsHandovers = handovers !== undefined && seen.formats.every((format) => format >= HANDOVER_FORMAT);
   const file: PolicyFile = {
-    version: Math.min(POLICY_FORMAT, ...seen.formats),
+    version: tellsHandovers ? HANDOVER_FORMAT : 1,
     revision: last.file.revision,
     ...shared,
     tenants: [...entries.values()].flatMap((entry) => entry.tenant ?? []).sort((a, b) => a.dataid - b.dataid),
     ...(placed.length > 0 && { rollups: placed.map(([, { entry }]) => entry) }),
+    ...(tellsHandovers && { handovers }),
   };
   // A collector ignores a revision that is not above its own, whoever wrote that one.
   const highest = Math.max(last.file.revision, last.ledger.revision, seen.highestRevision);
@@ -79,7 +83,7 @@ export function plan(last: Records, seen: Observed): Plan {
   const { revision } = file;
 
   const cleans = changed ? cleansAfter(last.ledger.cleans, last.file, file) : last.ledger.cleans;
-  const ledger: Ledger = { version: 1, revision, claims: {}, cleans };
+  const ledger: Ledger = { version: 1, revision, claims: {}, cleans, handovers };
   for (const [dataId, { claim, tenant }] of entries) {
     const before = last.ledger.claims[dataId];
     const same = before?.namespace === claim.namespace && isDeepStrictEqual(tenant, written.get(dataId));

@@ -1,7 +1,7 @@
 /** `policy.yaml`, the collectors' last config file. */
 import { parse } from 'yaml';
 import type { z } from 'zod';
-import { configSchema, POLICY_FORMAT, type ConfigInput } from '../../contract/config.ts';
+import { configSchema, type ConfigInput } from '../../contract/config.ts';
 import type { RuleEntry } from '../../contract/policy-rule.ts';
 import type { tenantSchema } from '../../contract/tenant.ts';
 
@@ -13,9 +13,10 @@ export interface PolicyFile extends SharedSettings {
   revision: number;
   tenants: Tenant[];
   rollups?: RuleEntry[];
+  handovers?: ConfigInput['handovers'];
 }
 
-export const EMPTY_FILE: PolicyFile = { version: POLICY_FORMAT, revision: 0, tenants: [] };
+export const EMPTY_FILE: PolicyFile = { version: 1, revision: 0, tenants: [] };
 
 export function tenantsOf({ tenants }: PolicyFile): Map<number, Tenant> {
   return new Map(tenants.map((tenant) => [tenant.dataid, tenant]));

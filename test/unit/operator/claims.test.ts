@@ -76,6 +76,20 @@ describe('a DataID', () => {
     expect(world.delete('ops/defaults').reconcile().tenant(1).token_sha256).toEqual(digests('of-b'));
   });
 
+  it('is listed as handed over once purged, through a lost ledger, to collectors that can read that', () => {
+    const world = owned().apply('ops/defaults', { dataIDOwners: [{ dataID: 1, namespace: 'b' }] });
+    const told = () => [world.reconcile().plan.file.version, world.plan.file.handovers];
+    expect(told()).toEqual([1, undefined]);
+    world.ledgerText = renderLedger(withoutDoneErrands(world.plan.ledger, () => true));
+    expect(told()).toEqual([2, { 1: 2 }]);
+    world.ledgerText = undefined;
+    expect(told()).toEqual([2, { 1: 2 }]);
+    world.formats = [2, 1];
+    expect(told()).toEqual([1, undefined]);
+    world.formats = [2, 2];
+    expect(told()).toEqual([2, { 1: 2 }]);
+  });
+
   it('is left as it is while its namespace cannot be listed', () => {
     const world = owned().apply('b/thief', { dataID: 2, token: 'of-a' });
     world.unsynced.add('a');

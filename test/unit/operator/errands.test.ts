@@ -80,13 +80,14 @@ describe('a requested Clean', () => {
 });
 
 describe('the audience of an errand', () => {
-  const at = (revision: number) => ({ pod: { ip: '127.0.0.1' }, answer: { revision } });
+  const at = (revision: number, format = 2) => ({ pod: { ip: '127.0.0.1' }, answer: { revision, format } });
   const unstarted = { pod: {} };
   const cases = [
     { name: 'is all once all run its revision', route: 'clean', collectors: [at(5), at(6)], want: 2 },
     { name: 'is nobody while one is behind', route: 'clean', collectors: [at(5), at(4)], want: 0 },
     { name: 'leaves out a Pod that has not started', route: 'clean', collectors: [at(5), unstarted], want: 1 },
     { name: 'waits for that Pod to purge its volume', route: 'purge', collectors: [at(5), unstarted], want: 0 },
+    { name: 'waits until each records its purges', route: 'purge', collectors: [at(5), at(5, 1)], want: 0 },
   ];
   for (const { name, route, collectors, want } of cases) {
     it(name, () => expect(audienceOf({ revision: 5, call: { route } }, collectors, 6)).toHaveLength(want));

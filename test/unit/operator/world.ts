@@ -16,6 +16,7 @@ export class World {
   text?: string;
   ledgerText?: string;
   collectorRevision = 0;
+  formats = [];
   plan;
   #writes = 0;
 
@@ -75,7 +76,7 @@ export class World {
         configured: this.configured,
         storedText: this.text,
         highestRevision: this.collectorRevision,
-        formats: [],
+        formats: this.formats,
       },
     );
     [this.text, this.ledgerText] = [this.plan.text, renderLedger(this.plan.ledger)];
