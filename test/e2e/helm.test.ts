@@ -155,7 +155,7 @@ it("has monitors that pass prometheus-operator's schema and select named ports",
 it('exposes every metric that the alerts and the dashboard ask for', async () => {
   const queries = ['alerts.yaml', 'dashboard.json'].map((file) => readFileSync(join(CHART, 'files', file), 'utf8'));
   // This release has no Kafka; kafka.test.ts checks those metrics.
-  const names = new Set(queries.join().match(/\b(metricmeta(?!_kafka_)|bk_collector|process)_\w+/g));
+  const names = new Set(queries.join().match(/(?<![\w:])(metricmeta(?!_kafka_)|bk_collector|process)_\w+/g));
   const pages = (await Promise.all(running().map(metricsOf))).join('\n');
   expect([...names].filter((name) => !pages.includes(`# TYPE ${name.replace(/_bucket$/, '')} `))).toEqual([]);
 });

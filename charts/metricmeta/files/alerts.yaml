@@ -1,14 +1,33 @@
 # The chart replaces COLLECTOR and OPERATOR with the labels of its own scrape targets.
 groups:
+  - name: metricmeta-drain
+    # Shorter than the scrape interval, so that it sees a collector's last scrape.
+    interval: 10s
+    rules:
+      # Within one scrape of a drain's deadline: the queues that will not be empty by then at their present pace.
+      - record: instance:metricmeta_stranded_samples:sum
+        expr: |
+          (
+            sum by (namespace, job, instance) (
+              metricmeta_queued_samples{COLLECTOR}
+              unless metricmeta_queued_samples{COLLECTOR} <= (
+                irate(metricmeta_delivered_samples_total{COLLECTOR}[1m])
+                * ignoring (reader, dataid) group_left () metricmeta_drain_remaining_seconds{COLLECTOR}
+              )
+            )
+            and on (instance) metricmeta_drain_remaining_seconds{COLLECTOR} <= 16
+          )
+          or 0 * sum by (namespace, job, instance) (metricmeta_drain_remaining_seconds{COLLECTOR})
+
   - name: metricmeta
     rules:
       - alert: MetricmetaDataDropped
         # A counter appears with its first drop, which increase() alone would miss.
         expr: |
           sum by (namespace, job, reader, dataid, reason) (
-            increase(metricmeta_dropped_samples_total{COLLECTOR}[10m]) > 0
+            increase(metricmeta_dropped_samples_total{COLLECTOR, reason!="rolled_up"}[10m]) > 0
             or (
-              metricmeta_dropped_samples_total{COLLECTOR} > 0
+              metricmeta_dropped_samples_total{COLLECTOR, reason!="rolled_up"} > 0
               unless last_over_time(metricmeta_dropped_samples_total{COLLECTOR}[1h] offset 10m)
             )
           )
@@ -42,10 +61,9 @@ groups:
             Restore the backend, or suspend the DataID that floods it.
 
       - alert: MetricmetaSpoolLeftBehind
-        # The last scrape of a collector that is gone found its drain within one scrape of the deadline.
         expr: |
-          last_over_time(metricmeta_drain_remaining_seconds{COLLECTOR}[3d]) <= 16
-          unless metricmeta_drain_remaining_seconds{COLLECTOR}
+          last_over_time(instance:metricmeta_stranded_samples:sum{COLLECTOR}[3d]) > 0
+          unless instance:metricmeta_stranded_samples:sum{COLLECTOR}
         for: 5m
         labels: { severity: warning }
         annotations:
@@ -89,7 +107,10 @@ groups:
       - alert: MetricmetaKafkaLostInput
         expr: |
           increase(metricmeta_kafka_losses_total{COLLECTOR}[15m]) > 0
-          or (metricmeta_kafka_losses_total{COLLECTOR} > 0 unless metricmeta_kafka_losses_total{COLLECTOR} offset 15m)
+          or (
+            metricmeta_kafka_losses_total{COLLECTOR} > 0
+            unless last_over_time(metricmeta_kafka_losses_total{COLLECTOR}[1h] offset 15m)
+          )
         labels: { severity: critical }
         annotations:
           summary: Kafka dropped input before it was in rows, so roll-ups are too low.
@@ -103,6 +124,30 @@ groups:
         annotations:
           summary: Roll-ups are behind, and alarms wait for them.
           description: Kafka or PostgreSQL is down or slow, or one collector cannot reach them. The logs say which.
+
+      - alert: MetricmetaNotificationsLost
+        expr: |
+          sum by (namespace, job, destination, outcome) (
+            increase(metricmeta_alarm_notifications_total{COLLECTOR, outcome!="sent"}[15m]) > 0
+            or (
+              metricmeta_alarm_notifications_total{COLLECTOR, outcome!="sent"} > 0
+              unless last_over_time(metricmeta_alarm_notifications_total{COLLECTOR}[1h] offset 15m)
+            )
+          )
+        labels: { severity: critical }
+        annotations:
+          summary: Notifications of tenants' alarms were lost.
+          description: >-
+            They never reached {{ $labels.destination }} ({{ $labels.outcome }}). The collector's log names the DataID.
+
+      - alert: MetricmetaNotificationsWaiting
+        expr: |
+          sum by (namespace, job, destination) (metricmeta_alarm_waiting_notifications{COLLECTOR}) > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: Tenants' alarms are not reaching a destination.
+          description: Requests to {{ $labels.destination }} fail. Notifications wait for 24 hours, and are then lost.
 
       - alert: MetricmetaCollectorsDown
         expr: |

@@ -9,23 +9,43 @@ const rules = render({ prometheusRule: { enabled: true } }).find('PrometheusRule
 const DROPPED = 'metricmeta_dropped_samples_total{reader="a",dataid="1",reason="refused"}';
 const THROTTLED = (reason) => `bk_collector_metric_metadata_dropped_total{reason="${reason}"}`;
 const spool = (used) => ({ metricmeta_spool_bytes: `${used}x30`, metricmeta_spool_max_bytes: '100x30' });
-const drain = (values) => ({ metricmeta_drain_remaining_seconds: values });
+const NOTICES = (outcome) => `metricmeta_alarm_notifications_total{destination="a",outcome="${outcome}"}`;
+const WAITING = 'metricmeta_alarm_waiting_notifications{destination="a",dataid="1"}';
+const drain = (remaining, queued, delivered = '_') => ({
+  metricmeta_drain_remaining_seconds: `60x20 ${remaining}`,
+  'metricmeta_queued_samples{reader="a",dataid="1"}': `900x20 ${queued}`,
+  'metricmeta_delivered_samples_total{reader="a",dataid="1"}': `_x21 ${delivered}`,
+});
+const STUCK = drain('40 25 10 stale', '900 900 900 stale');
 
-/** The alert, whether it fires after 30 minutes, and the series, one value a minute. */
+/** The alert, whether it fires after 30 minutes, and the series, one value a minute or at the given interval. */
 const cases = [
   ['DataDropped', true, 'a counter that rises', { [DROPPED]: '5x25 9x4' }],
   ['DataDropped', true, 'a counter that appears with its first drop', { [DROPPED]: '_x25 9x5' }],
   ['DataDropped', false, 'an old drop', { [DROPPED]: '9x30' }],
   ['DataDropped', false, 'an old drop and a gap in scraping', { [DROPPED]: '9x10 stale _x13 9x5' }],
+  ['DataDropped', false, 'samples that a roll-up replaces', { [DROPPED.replace('refused', 'rolled_up')]: '0+5x30' }],
   ['SpoolFilling', true, 'a spool at 60%', spool(60)],
   ['SpoolFilling', false, 'a spool at 40%', spool(40)],
   ['SpoolFull', true, 'a spool at 95%', spool(95)],
   ['SpoolFull', false, 'a spool at 60%', spool(60)],
-  ['SpoolLeftBehind', true, 'a Pod that ran out of time and is gone', drain('60x5 40 10 stale')],
-  ['SpoolLeftBehind', false, 'a Pod that drained at once', drain('60x5 stale')],
-  ['SpoolLeftBehind', false, 'a Pod that drained in time', drain('60x5 40 stale')],
-  ['SpoolLeftBehind', false, 'a Pod that came back', drain('60x5 10 stale _x10 60x12')],
-  ['SpoolLeftBehind', false, 'a Pod that came back, then drained', drain('60x5 10 stale 60x5 stale')],
+  ...(
+    [
+      [true, 'a Pod whose backend was down', STUCK],
+      [true, 'a Pod whose backend was too slow', drain('40 25 10 stale', '800 700 600 stale', '100 200 300 stale')],
+      [false, 'a Pod that drained at once', drain('stale', 'stale')],
+      [false, 'a Pod that drained in time', drain('40 stale', '900 stale')],
+      [false, 'a Pod that drained at the last', drain('40 25 10 stale', '700 400 100 stale', '200 500 800 stale')],
+      [false, 'a Pod that was slow to stop, with an empty spool', drain('40 25 10 stale', '0 0 0 stale')],
+      [false, 'a Pod that came back', drain('10 stale _x10 60x100', '900 stale _x10 0x100')],
+      [false, 'a Pod that came back, then drained', drain('10 stale 60x5 stale', '900 stale 0x5 stale')],
+      [
+        false,
+        'a Pod that came back with other target labels',
+        { ...STUCK, 'metricmeta_drain_remaining_seconds{node="b"}': '_x30 60x100' },
+      ],
+    ] as const
+  ).map((scraping) => ['SpoolLeftBehind', ...scraping, '15s'] as const),
   ['BackendDown', true, 'a lasting outage', { 'metricmeta_backend_up{backend="a"}': '1x20 0x9' }],
   ['BackendDown', false, 'a short outage', { 'metricmeta_backend_up{backend="a"}': '1x27 0x2' }],
   ['ReloadFailed', true, 'a refused config', { metricmeta_config_reload_success: '1x20 0x9' }],
@@ -35,6 +55,14 @@ const cases = [
   ['KafkaLostInput', true, 'a loss', { metricmeta_kafka_losses_total: '0x25 1x4' }],
   ['KafkaLostInput', true, 'a loss before the first scrape', { metricmeta_kafka_losses_total: '_x25 1x5' }],
   ['KafkaLostInput', false, 'an old loss', { metricmeta_kafka_losses_total: '1x30' }],
+  ['KafkaLostInput', false, 'an old loss and a gap', { metricmeta_kafka_losses_total: '1x10 stale _x10 1x8' }],
+  ['NotificationsLost', true, 'more refusals', { [NOTICES('refused')]: '1x25 3x4' }],
+  ['NotificationsLost', true, 'a first expiry', { [NOTICES('expired')]: '_x25 1x5' }],
+  ['NotificationsLost', true, 'a removed destination', { [NOTICES('destination_removed')]: '_x25 1x5' }],
+  ['NotificationsLost', false, 'an old loss', { [NOTICES('refused')]: '1x30' }],
+  ['NotificationsLost', false, 'deliveries', { [NOTICES('sent')]: '_x25 1+1x5' }],
+  ['NotificationsWaiting', true, 'a destination that stays down', { [WAITING]: '_x15 2x15' }],
+  ['NotificationsWaiting', false, 'a short outage', { [WAITING]: '_x27 2x3' }],
   ['KafkaBehind', true, 'a growing lag', { metricmeta_kafka_lag_seconds: '0+60x30' }],
   ['KafkaBehind', false, 'the usual lag', { metricmeta_kafka_lag_seconds: '30x30' }],
   ['CollectorsDown', true, 'no collector', { metricmeta_config_reload_success: '1x20 stale' }],
@@ -50,14 +78,14 @@ function scraped(series) {
 }
 
 it('has a case in which each alert fires', () => {
-  const alerts = rules.groups.flatMap((group) => group.rules.map(({ alert }) => alert));
+  const alerts = rules.groups.flatMap((group) => group.rules.flatMap(({ alert }) => alert ?? []));
   expect(new Set(cases.filter(([, fires]) => fires).map(([alert]) => `Metricmeta${alert}`))).toEqual(new Set(alerts));
 });
 
 it('fires each alert when it should, and only then, according to promtool', () => {
-  const tests = cases.map(([alert, fires, situation, series]) => ({
+  const tests = cases.map(([alert, fires, situation, series, interval = '1m']) => ({
     name: `${alert} on ${situation}`,
-    interval: '1m',
+    interval,
     input_series: Object.entries(series).map(([name, values]) => ({ series: scraped(name), values })),
     promql_expr_test: [
       {
@@ -67,7 +95,9 @@ it('fires each alert when it should, and only then, according to promtool', () =
       },
     ],
   }));
-  const [rulesFile, testFile] = writeFiles({ 'rules.yaml': rules, 'test.yaml': { rule_files: ['rules.yaml'], tests } });
+  // promtool takes no notice of a group's own interval.
+  const suite = { rule_files: ['rules.yaml'], evaluation_interval: rules.groups[0].interval, tests };
+  const [rulesFile, testFile] = writeFiles({ 'rules.yaml': rules, 'test.yaml': suite });
   for (const args of [
     ['check', 'rules', '--lint-fatal', rulesFile],
     ['test', 'rules', testFile],
