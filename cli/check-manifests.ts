@@ -120,6 +120,12 @@ function ruleProblems(rules: Manifest[], policies: Manifest[]): Problem[] {
   });
 }
 
+/** The spec of a roll-up rule that is valid by itself. */
+export function ruleSpecOf(resource: Manifest): RuleSpec | undefined {
+  const isRule = resource.value.kind === RULE_KIND.kind && schemaProblems(resource).length === 0;
+  return isRule ? (withoutNulls(resource.value.spec) as RuleSpec) : undefined;
+}
+
 export function resourceProblems(resources: Manifest[]): Problem[] {
   const checked = resources.map((resource) => ({ resource, problems: schemaProblems(resource) }));
   const valid = ({ kind }: ResourceKind): Manifest[] =>

@@ -6,6 +6,8 @@ import { REQUIRED } from '../collector/config/issues.ts';
 import { parseLayer, problemAt, type Layer } from '../collector/config/layer.ts';
 import { readText } from '../collector/config/read-text.ts';
 import { parseYaml } from '../collector/config/yaml.ts';
+import type { Config } from '../contract/config.ts';
+import { unknownDestinations } from './check-destinations.ts';
 import { isManifest, KUBECTL_DIALECT, ownResources, resourceProblems, type Manifest } from './check-manifests.ts';
 
 interface CheckedFile {
@@ -37,19 +39,18 @@ async function readFile(path: string): Promise<CheckedFile> {
   }
 }
 
-function buildProblems(layers: Layer[]): readonly Problem[] {
+function build(layers: Layer[]): { config?: Config; problems: readonly Problem[] } {
   try {
-    buildConfig(layers);
-    return [];
+    return { config: buildConfig(layers).config, problems: [] };
   } catch (error) {
-    return problemsOf(error);
+    return { problems: problemsOf(error) };
   }
 }
 
 /** Each file is also checked alone, or a later one could hide its mistakes. Alone it may be incomplete. */
-function configProblems(layers: Layer[]): Problem[] {
-  const alone = layers.length > 1 ? layers.flatMap((layer) => buildProblems([layer])) : [];
-  return [...buildProblems(layers), ...alone.filter(({ message }) => message !== REQUIRED)];
+function problemsAlone(layers: Layer[]): Problem[] {
+  const problems = layers.length > 1 ? layers.flatMap((layer) => build([layer]).problems) : [];
+  return problems.filter(({ message }) => message !== REQUIRED);
 }
 
 function summary({ resources }: CheckedFile): string {
@@ -60,10 +61,18 @@ function summary({ resources }: CheckedFile): string {
 
 async function check(paths: string[]): Promise<void> {
   const files = await Promise.all([...new Set(paths)].map(readFile));
+  const layers = files.flatMap((file) => file.layer ?? []);
+  const resources = files.flatMap((file) => file.resources ?? []);
+  const { config, problems: mergedProblems } = build(layers);
+  // Only an administrator's files name destinations, and one that could not be read may be the one.
+  const knowsDestinations =
+    layers.some((layer) => layer.revision === undefined) && files.every((file) => file.layer ?? file.resources);
   const problems = [
     ...files.flatMap((file) => file.problems ?? []),
-    ...configProblems(files.flatMap((file) => file.layer ?? [])),
-    ...resourceProblems(files.flatMap((file) => file.resources ?? [])),
+    ...mergedProblems,
+    ...problemsAlone(layers),
+    ...resourceProblems(resources),
+    ...(config && knowsDestinations ? unknownDestinations(config, layers, resources) : []),
   ];
   const byFile = Map.groupBy(problems, ({ file }) => file);
   for (const file of files) {

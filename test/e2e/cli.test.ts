@@ -124,6 +124,21 @@ describe('metricmeta check', () => {
     });
   });
 
+  it('holds alarms to the destinations of the config files, if it is given any', () => {
+    const alarms = (...names) => `alarms: [{name: A, above: 1, destinations: [${names.join(', ')}]}]`;
+    const files = {
+      'a.yaml': 'alarms:\n  destinations: [{name: chat, type: webhook, url: "http://chat", dataids: [1]}]\n',
+      'b.yaml': `rollups:\n- {name: r, dataid: 1, ${alarms('chat', 'caht')}}\n- {name: r, dataid: 2, ${alarms('chat')}}\n`,
+      'c.yaml': policy('r', `dataID: 1\n  ${alarms('chat', 'mail')}`).replace('MetadataPolicy', 'RollupRule'),
+    };
+    expect(check(files).problems).toEqual([
+      'b.yaml:2: rollups[0].alarms[0].destinations[1]: alarms.destinations has none of this name that DataID 1 may use',
+      'b.yaml:3: rollups[1].alarms[0].destinations[0]: alarms.destinations has none of this name that DataID 2 may use',
+      'c.yaml:6: spec.alarms[0].destinations[1]: alarms.destinations has none of this name that DataID 1 may use',
+    ]);
+    expect(check({ 'c.yaml': files['c.yaml'] }).status).toBe(0);
+  });
+
   it('reads standard input', () => {
     const { stderr } = metricmeta(['check', '-'], { input: policy('a', 'dataID: 0') });
     expect(stderr).toBe('stdin:5: spec.dataID: must be at least 1\n');
