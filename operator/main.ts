@@ -1,14 +1,14 @@
 import { once, setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
-import { KubeConfig } from '@kubernetes/client-node';
 import { pino } from 'pino';
 import { collectDefaultMetrics, Registry } from 'prom-client';
 import type { Address } from '../contract/values.ts';
 import { readTokenFile } from './admin-token.ts';
-import { messageOf, type Context } from './context.ts';
+import type { Context } from './context.ts';
 import { Controller, type ControllerOptions } from './controller.ts';
 import { hasDied, identityOf } from './identity.ts';
 import { KubeClient } from './kube/client.ts';
+import { loadKubeConfig } from './kube/kubeconfig.ts';
 import { Election } from './kube/lease.ts';
 import { OperatorMetrics } from './metrics.ts';
 import { serve } from './server.ts';
@@ -18,21 +18,6 @@ export interface OperatorOptions extends Omit<ControllerOptions, 'identity'> {
   listen?: Address;
   leaderElect: boolean;
   logLevel: string;
-}
-
-/** Never the user's own kubeconfig by default: that might point at production. */
-function loadKubeConfig(file: string | undefined): KubeConfig {
-  const config = new KubeConfig();
-  if (file === undefined && !process.env.KUBERNETES_SERVICE_HOST)
-    throw new Error('outside a cluster, give --kubeconfig');
-  try {
-    if (file === undefined) config.loadFromCluster();
-    else config.loadFromFile(file);
-  } catch (error) {
-    // The rest of a YAML error quotes the file, credentials and all.
-    throw new Error(`cannot load ${file}: ${messageOf(error).split('\n')[0]}`, { cause: error });
-  }
-  return config;
 }
 
 /** Runs until SIGTERM or SIGINT. */

@@ -10,10 +10,12 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import type { Counter } from 'prom-client';
 import { Deadline } from '../deadline.ts';
 import { exchange } from '../exchange.ts';
+import { pause } from '../loop.ts';
 
 const TIMEOUT_MS = 10_000;
 /** A load balancer may forget an idle connection without a word. */
 const IDLE_SOCKET_MS = 10_000;
+const MOST_ATTEMPTS = 10;
 
 export class KubeError extends Error {
   /** The HTTP status; 0 if there was no answer. */
@@ -46,6 +48,12 @@ function parseJson(body: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** The API server gives whole seconds, when it sheds load or is shutting down. */
+function retryAfterMs({ statusCode = 0, headers }: IncomingMessage): number | undefined {
+  const seconds = headers['retry-after'] ?? '';
+  return (statusCode === 429 || statusCode >= 500) && /^\d{1,6}$/.test(seconds) ? Number(seconds) * 1000 : undefined;
 }
 
 export class KubeClient {
@@ -91,11 +99,14 @@ export class KubeClient {
 
   /** The events of a watch, until the server ends it. */
   async *stream<Event>(path: string, request: Request): AsyncGenerator<Event> {
-    const deadline = new Deadline(request.timeoutMs ?? TIMEOUT_MS, request.signal);
+    const { timeoutMs = TIMEOUT_MS } = request;
+    const deadline = new Deadline(timeoutMs, request.signal);
     const { signal } = deadline;
     let input: IncomingMessage | undefined;
     try {
       input = await this.#open('GET', path, signal);
+      // Waiting to be let in must not shorten the watch.
+      deadline.reset(timeoutMs);
       for await (const line of createInterface({ input })) yield JSON.parse(line) as Event;
     } catch (error) {
       throw explained(error, `GET ${path}`, signal);
@@ -105,7 +116,25 @@ export class KubeClient {
     }
   }
 
+  /** Does as `Retry-After` says, for as long as the deadline allows. */
   async #open(method: string, path: string, signal: AbortSignal, body?: object): Promise<IncomingMessage> {
+    for (let attempts = 1; ; attempts++) {
+      const response = await this.#attempt(method, path, signal, body);
+      const code = response.statusCode!;
+      if (code < 300) return response;
+      const status = parseJson(await text(response)) as { message?: string; reason?: string } | undefined;
+      const waitMs = attempts < MOST_ATTEMPTS ? retryAfterMs(response) : undefined;
+      if (waitMs !== undefined) await pause(waitMs, signal);
+      if (waitMs !== undefined && !signal.aborted) continue;
+      throw new KubeError(
+        `${method} ${path}: ${code} ${status?.message ?? response.statusMessage}`,
+        code,
+        status?.reason,
+      );
+    }
+  }
+
+  async #attempt(method: string, path: string, signal: AbortSignal, body?: object): Promise<IncomingMessage> {
     const type = Array.isArray(body) ? 'application/json-patch+json' : 'application/json';
     const headers = { accept: 'application/json', 'content-type': type, 'user-agent': 'metricmeta-operator' };
     const options: RequestOptions = { method, headers, signal };
@@ -116,13 +145,7 @@ export class KubeClient {
     try {
       const response = await exchange(this.#server + path, options, body);
       code = response.statusCode!;
-      if (code < 300) return response;
-      const status = parseJson(await text(response)) as { message?: string; reason?: string } | undefined;
-      throw new KubeError(
-        `${method} ${path}: ${code} ${status?.message ?? response.statusMessage}`,
-        code,
-        status?.reason,
-      );
+      return response;
     } finally {
       this.#requests.inc({ method, code });
     }

@@ -93,15 +93,17 @@ export class Election {
     return nowMs - this.#seen.atMs >= (this.#candidate.hasDied(spec.holderIdentity) ? DEAD_HOLDER_MS : durationMs);
   }
 
-  async #release(): Promise<void> {
+  async #release(signal = AbortSignal.timeout(3000)): Promise<void> {
     const { kube } = this.#context;
     const path = `${this.#leases}/${this.#candidate.leaseName}`;
-    const request = { signal: AbortSignal.timeout(3000) };
-    const lease = await kube.find<Lease>(path, request);
+    const lease = await kube.find<Lease>(path, { signal });
     if (lease?.spec.holderIdentity !== this.#candidate.identity) return;
-    await kube.send('PUT', path, {
-      ...request,
-      body: { ...lease, spec: { ...lease.spec, holderIdentity: undefined } },
-    });
+    try {
+      await kube.send('PUT', path, { signal, body: { ...lease, spec: { ...lease.spec, holderIdentity: undefined } } });
+    } catch (error) {
+      // A renewal that the shutdown cut off may still have been stored.
+      if (!isKubeError(error, 'Conflict')) throw error;
+      await this.#release(signal);
+    }
   }
 }

@@ -1,4 +1,4 @@
-/** A local copy of one collection: list, then watch, and list again after any error. */
+/** A local copy of one collection: list, then watch, and list again after any error but 429. */
 import { failuresOf, type Context } from '../context.ts';
 import type { KubeObject } from '../decide/resource.ts';
 import { backoffMs, pause } from '../loop.ts';
@@ -63,9 +63,10 @@ export class Watch<Kept extends Item> {
         version = await this.#follow(version);
       } catch (error) {
         if (signal.aborted) return;
-        listedAtMs = -Infinity;
-        const expired = error instanceof KubeError && error.code === 410;
-        if (!expired) failuresOf(this.#context, 'watch')(error);
+        const code = error instanceof KubeError ? error.code : 0;
+        // A list is the last thing that an overloaded server needs.
+        if (code !== 429) listedAtMs = -Infinity;
+        if (code !== 410) failuresOf(this.#context, 'watch')(error);
         if (this.state === 'listing') {
           this.state = 'failing';
           this.#options.onChange();
