@@ -22,6 +22,11 @@ function validBy(schema: z.ZodType): (text: string) => string {
   };
 }
 
+function rate(text: string): number {
+  if (!/^[1-9]\d{0,5}$/.test(text)) throw new InvalidArgumentError('use a whole number from 1 to 999999');
+  return Number(text);
+}
+
 function namespaceList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...(text.match(/[^\s,]+/g) ?? []).map(validBy(namespaceName))];
 }
@@ -75,6 +80,12 @@ export function operatorCommand(): Command {
       '--collector-selector <selector>',
       "labels of the collectors' Pods",
       'app.kubernetes.io/name=metricmeta,app.kubernetes.io/component=collector',
+    )
+    .addOption(
+      new Option('--secret-reads-per-second <rate>', 'most polls of the Secrets that policies name')
+        .env('METRICMETA_SECRET_READS_PER_SECOND')
+        .argParser(rate)
+        .default(200),
     )
     .option('--listen <address>', 'where to serve /metrics and probes, or "off"', validBy(listenAddress), '127.0.0.1:0')
     .option('--no-leader-elect', 'take no Lease; safe only with a single replica')

@@ -39,6 +39,7 @@ export interface ControllerOptions {
   configMap: string;
   collectorSelector: string;
   adminToken: AdminTokenSource;
+  secretReadsPerSecond: number;
 }
 
 export class Controller {
@@ -76,7 +77,7 @@ export class Controller {
       },
     });
     const errands = new ErrandRunner(context, fleet);
-    const secrets = new Secrets(context, replan);
+    const secrets = new Secrets(context, options.secretReadsPerSecond, replan);
     const store = new RecordStore(context, namespace, options.configMap, replan);
     const events = new Events(context, options.identity);
     const policyReporter = new Reporter(context, policies, events, [metrics.policies, metrics.throttledPolicies]);

@@ -7,12 +7,12 @@ import { failuresOf, type Context } from '../context.ts';
 import type { Policy } from '../decide/policy.ts';
 import type { KubeObject } from '../decide/resource.ts';
 import { secretNames, tokenIn, type SecretLookup, type SecretState } from '../decide/tokens.ts';
-import { inParallel, Loop } from '../loop.ts';
+import { inParallel, Loop, pause } from '../loop.ts';
 import type { KubeError } from './client.ts';
 import { corePath } from './paths.ts';
 
 const REREAD_MS = 4000;
-const READS_PER_SECOND = 50;
+const ROUND_MS = 1000;
 /** For this long after failures begin, the last answer stands, and no condition changes. */
 const GRACE_MS = 30_000;
 
@@ -40,6 +40,10 @@ export function secretTokens({ data = {} }: KubeObject): Map<string, string> {
   return tokens;
 }
 
+function versionOf(secret: KubeObject | undefined): string {
+  return secret?.metadata.resourceVersion ?? 'missing';
+}
+
 function stateOf(secret: KubeObject | undefined): SecretState {
   if (secret === undefined || secret.metadata.deletionTimestamp !== undefined) return { is: 'missing' };
   const digests = secretTokens(secret)
@@ -56,17 +60,20 @@ export class Secrets {
   #entries = new Map<string, Entry>();
   #generations = new Map<string, number>();
 
-  constructor(context: Context, onChange: () => void) {
+  constructor(context: Context, readsPerSecond: number, onChange: () => void) {
     this.#context = context;
     this.#onChange = onChange;
     const { clock, signal } = context;
     const chosen = (isChosen: (entry: Entry) => boolean): Entry[] =>
       inTurns([...this.#entries.values().filter(isChosen)]);
     const readAsked = (): Promise<void> => this.#readAll(chosen((entry) => entry.asked > entry.answered));
-    const readDue = (): Promise<void> =>
-      this.#readAll(chosen((entry) => entry.dueAtMs <= clock.steadyMs()).slice(0, READS_PER_SECOND));
+    const readDue = async (): Promise<void> => {
+      const due = chosen((entry) => entry.dueAtMs <= clock.steadyMs()).slice(0, readsPerSecond);
+      // The time that the reads take is part of the round.
+      await Promise.all([this.#readAll(due), pause(ROUND_MS, signal)]);
+    };
     this.#urgent = new Loop(readAsked, REREAD_MS, signal, failuresOf(context, 'secret'));
-    new Loop(readDue, 1000, signal, failuresOf(context, 'secret'));
+    new Loop(readDue, 0, signal, failuresOf(context, 'secret'));
   }
 
   readonly lookup: SecretLookup = (namespace, name) => {
@@ -100,12 +107,23 @@ export class Secrets {
     });
   }
 
+  /** Polls go to the API server's cache, which spares etcd. That may lag, so only etcd is believed about a change. */
+  async #fetch({ path, asked, answered, version }: Entry): Promise<KubeObject | undefined> {
+    const { kube, signal } = this.#context;
+    const request = { signal, timeoutMs: 5000 };
+    if (asked === answered) {
+      const cached = await kube.find<KubeObject>(`${path}?resourceVersion=0`, request);
+      if (versionOf(cached) === version) return cached;
+    }
+    return kube.find(path, request);
+  }
+
   async #read(entry: Entry): Promise<void> {
-    const { kube, clock, signal } = this.#context;
-    const { path, asked, answered, version } = entry;
+    const { clock, signal } = this.#context;
+    const { asked, answered, version } = entry;
     try {
-      const secret = await kube.find<KubeObject>(path, { signal, timeoutMs: 5000 });
-      entry.version = secret?.metadata.resourceVersion ?? 'missing';
+      const secret = await this.#fetch(entry);
+      entry.version = versionOf(secret);
       if (entry.version !== version) entry.state = stateOf(secret);
       entry.failingSinceMs = undefined;
     } catch (error) {

@@ -13,6 +13,7 @@ const cases = [
   { name: 'no admin token', args: '--namespace a', want: '--admin-token-file' },
   { name: 'an empty admin token', args: '--namespace a --admin-token-file empty', want: 'empty must hold' },
   { name: 'a bad namespace', args: '--namespace a --watch-namespaces b,C/d', want: 'use lower-case letters' },
+  { name: 'a rate that would stop revocations', args: '--namespace a --secret-reads-per-second 0', want: 'from 1' },
   { name: 'no kubeconfig outside a cluster', args: '--namespace a --admin-token-file token', want: '--kubeconfig' },
   {
     name: 'a broken kubeconfig',
@@ -24,6 +25,6 @@ for (const { name, args, want } of cases) {
   it(`the operator refuses to start with ${name}`, () => {
     const { status, stderr } = metricmeta(['operator', ...args.split(' ')], { cwd, env: {} });
     expect([status, stderr]).toEqual([1, expect.stringContaining(want)]);
-    expect(stderr).not.toContain('secret-');
+    expect(stderr).not.toMatch(/secret-(admin|of-user)/);
   });
 }
