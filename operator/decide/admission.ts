@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { PolicySpec } from '../../contract/policy.ts';
 import { specProblem, type Claims } from './claims.ts';
 import { ceilingProblem, ceilingsOf, sharedSettings, type Ceilings } from './defaults.ts';
-import { entryBytes, entryOf, keptSettings, wantedSettings, withMoreBlocks, type Entry } from './forms.ts';
+import { entryBytes, entryOf, keptSettings, wantedEntry, withMoreBlocks, type Entry } from './forms.ts';
 import type { Claim } from './ledger.ts';
 import type { SharedSettings, Tenant } from './policy-file.ts';
 import type { Policy } from './policy.ts';
@@ -75,7 +75,7 @@ export class Admission {
     const claim = { namespace: policy.namespace, policy: policy.uid, revision: before?.revision ?? 0 };
     const taken = tokens.filter((token) => (this.#tokenOwners.get(token.digest) ?? dataId) !== dataId);
     const free = tokens.filter((token) => !taken.includes(token));
-    const wanted = entryOf(claim, wantedSettings(policy.spec), free);
+    const wanted = wantedEntry(claim, policy.spec, free);
 
     let refusal = specProblem(policy) ?? ceilingProblem(policy.spec, this.#ceilings);
     if (refusal || !this.#tryPut(dataId, wanted)) {

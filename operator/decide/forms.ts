@@ -17,25 +17,42 @@ const SWITCHES_AND_LIMITS_BYTES = 160;
 const CLAIM_BYTES = 128;
 const CLAIMED_TOKEN_BYTES = 80;
 
+/** Each plan goes over every policy, nearly all of them unchanged. Specs and tenants are never edited in place. */
+const wantedTenants = new WeakMap<PolicySpec, { digests: string; tenant: Tenant }>();
+const bytesInFile = new WeakMap<Tenant, number>();
+
 /** An upper bound for either ConfigMap. Switches and limits are paid for in advance, so that they always fit. */
 export function entryBytes(entry: Entry | undefined): number {
   if (entry === undefined) return 0;
   const { claim, tenant } = entry;
   const inLedger = CLAIM_BYTES + claim.namespace.length + CLAIMED_TOKEN_BYTES * Object.keys(claim.tokens ?? {}).length;
   if (tenant === undefined) return inLedger;
-  const rest = { ...tenant, suspend: undefined, blocked: undefined, limits: undefined };
-  return Math.max(inLedger, Buffer.byteLength(flowYaml(rest)) + SWITCHES_AND_LIMITS_BYTES);
+  if (!bytesInFile.has(tenant)) {
+    const rest = { ...tenant, suspend: undefined, blocked: undefined, limits: undefined };
+    bytesInFile.set(tenant, Buffer.byteLength(flowYaml(rest)) + SWITCHES_AND_LIMITS_BYTES);
+  }
+  return Math.max(inLedger, bytesInFile.get(tenant)!);
+}
+
+function withTokens(claim: Claim, tokens: Token[]): Claim {
+  return { ...claim, tokens: Object.fromEntries(tokens.map((token) => [token.source, token.digest])) };
 }
 
 export function entryOf(claim: Claim, settings: Tenant, tokens: Token[]): Entry {
   return {
-    claim: { ...claim, tokens: Object.fromEntries(tokens.map((token) => [token.source, token.digest])) },
+    claim: withTokens(claim, tokens),
     tenant: compact(tenantSchema, { ...settings, ...digestLists(tokens) }),
   };
 }
 
-export function wantedSettings(spec: PolicySpec): Tenant {
-  return toConfig(tenantSchema, spec);
+/** The policy as it stands. */
+export function wantedEntry(claim: Claim, spec: PolicySpec, tokens: Token[]): Entry {
+  const digests = tokens.map(({ digest, writes }) => `${writes}${digest}`).join();
+  const known = wantedTenants.get(spec);
+  if (known?.digests === digests) return { claim: withTokens(claim, tokens), tenant: known.tenant };
+  const entry = entryOf(claim, toConfig(tenantSchema, spec), tokens);
+  wantedTenants.set(spec, { digests, tenant: entry.tenant! });
+  return entry;
 }
 
 /** The last accepted settings, with each switch and limit of a refused edit that stops more than they do. */

@@ -112,5 +112,5 @@ export function plan(last: Records, seen: Observed): Plan {
     const key = rules.keyOf(rule.uid);
     decide(rule, rules.problems.get(rule.uid), key === undefined ? undefined : ledger.rules?.[key]?.revision);
   }
-  return { ledger, file, text: renderPolicyFile(file), verdicts };
+  return { ledger, file, text: changed ? renderPolicyFile(file) : seen.storedText!, verdicts };
 }
