@@ -1,4 +1,4 @@
-# The chart replaces COLLECTOR and OPERATOR with the labels of its own scrape targets.
+# The chart replaces COLLECTOR and OPERATOR with the labels of its own scrape targets, and MOST_COLLECTORS with how many may run.
 groups:
   - name: metricmeta-drain
     # Shorter than the scrape interval, so that it sees a collector's last scrape.
@@ -148,6 +148,15 @@ groups:
         annotations:
           summary: Tenants' alarms are not reaching a destination.
           description: Requests to {{ $labels.destination }} fail. Notifications wait for 24 hours, and are then lost.
+
+      - alert: MetricmetaScaledOutsideHelm
+        expr: |
+          count(metricmeta_config_reload_success{COLLECTOR}) > MOST_COLLECTORS
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: Several collectors run, and each believes that it is alone.
+          description: Catalog reads, roll-ups and alarms cover one collector's share. Set collector.replicas to {{ $value }}.
 
       - alert: MetricmetaCollectorsDown
         expr: |

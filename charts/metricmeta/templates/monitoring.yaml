@@ -38,7 +38,10 @@ metadata:
     {{- end }}
 spec:
   {{- $job := printf "namespace=%q, job=\"%s" .Release.Namespace $name }}
-  {{- .Files.Get "files/alerts.yaml" | replace "{COLLECTOR" (printf "{%s-collector\"" $job) | replace "{OPERATOR" (printf "{%s-operator\"" $job) | fromYaml | toYaml | nindent 2 }}
+  {{- $config := .Values.collector.config | default dict }}
+  {{- $told := ($config.store | default dict).replicas | default .Values.collector.replicas | int }}
+  {{- $isAlone := and (le $told 1) (not .Values.collector.kafka.brokers) (not $config.kafka) }}
+  {{- .Files.Get "files/alerts.yaml" | replace "MOST_COLLECTORS" (ternary "1" "Inf" $isAlone) | replace "{COLLECTOR" (printf "{%s-collector\"" $job) | replace "{OPERATOR" (printf "{%s-operator\"" $job) | fromYaml | toYaml | nindent 2 }}
 {{- end }}
 
 {{- if .Values.dashboard.enabled }}

@@ -10,6 +10,7 @@ const DROPPED = 'metricmeta_dropped_samples_total{reader="a",dataid="1",reason="
 const THROTTLED = (reason) => `bk_collector_metric_metadata_dropped_total{reason="${reason}"}`;
 const spool = (used) => ({ metricmeta_spool_bytes: `${used}x30`, metricmeta_spool_max_bytes: '100x30' });
 const NOTICES = (outcome) => `metricmeta_alarm_notifications_total{destination="a",outcome="${outcome}"}`;
+const SECOND = 'metricmeta_config_reload_success{pod="second"}';
 const WAITING = 'metricmeta_alarm_waiting_notifications{destination="a",dataid="1"}';
 const drain = (remaining, queued, delivered = '_') => ({
   metricmeta_drain_remaining_seconds: `60x20 ${remaining}`,
@@ -65,6 +66,18 @@ const cases = [
   ['NotificationsWaiting', false, 'a short outage', { [WAITING]: '_x27 2x3' }],
   ['KafkaBehind', true, 'a growing lag', { metricmeta_kafka_lag_seconds: '0+60x30' }],
   ['KafkaBehind', false, 'the usual lag', { metricmeta_kafka_lag_seconds: '30x30' }],
+  [
+    'ScaledOutsideHelm',
+    true,
+    'a second collector',
+    { metricmeta_config_reload_success: '1x30', [SECOND]: '_x15 1x15' },
+  ],
+  [
+    'ScaledOutsideHelm',
+    false,
+    'one that is draining',
+    { metricmeta_config_reload_success: '1x30', [SECOND]: '_x27 1x3' },
+  ],
   ['CollectorsDown', true, 'no collector', { metricmeta_config_reload_success: '1x20 stale' }],
   ['CollectorsDown', false, 'a collector', { metricmeta_config_reload_success: '1x30' }],
   ['NoOperatorLeads', true, 'only a standby', { metricmeta_operator_leader: '0x30' }],
@@ -80,6 +93,12 @@ function scraped(series) {
 it('has a case in which each alert fires', () => {
   const alerts = rules.groups.flatMap((group) => group.rules.flatMap(({ alert }) => alert ?? []));
   expect(new Set(cases.filter(([, fires]) => fires).map(([alert]) => `Metricmeta${alert}`))).toEqual(new Set(alerts));
+});
+
+it.each([{ replicas: 2 }, { config: { store: { replicas: 5 } } }])('lets collectors scale with %j', (collector) => {
+  const { groups } = render({ prometheusRule: { enabled: true }, collector }).find('PrometheusRule').spec;
+  const { expr } = groups.flatMap((group) => group.rules).find(({ alert }) => alert === 'MetricmetaScaledOutsideHelm');
+  expect(expr).toMatch(/> Inf\n$/);
 });
 
 it('fires each alert when it should, and only then, according to promtool', () => {
