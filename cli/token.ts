@@ -49,7 +49,7 @@ async function printToken({ secret, namespace, key, stdin }: TokenOptions): Prom
 export function tokenCommand(): Command {
   return new Command('token')
     .description('make a tenant token, and print it with its digest or as a Secret')
-    .option('--secret <name>', 'print a Secret of this name, for `kubectl apply -f -`', objectName)
+    .option('--secret <name>', 'print a Secret of this name, for `kubectl create -f -`', objectName)
     .option('-n, --namespace <name>', "the Secret's namespace", objectName)
     .option('--key <key>', "the Secret's key", secretKey, 'token')
     .option('--stdin', 'take an existing token from standard input')

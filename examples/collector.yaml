@@ -1,4 +1,5 @@
 # One collector outside Kubernetes: metricmeta collector --config examples/collector.yaml
+# Paths are relative to this file's folder.
 data_dir: ../data
 
 tenants:

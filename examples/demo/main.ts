@@ -54,7 +54,10 @@ step('A team makes a token and applies its policy');
 const makeToken = ['token', '--secret', 'shop-token', '--namespace', 'shop'];
 const secret = run(makeToken);
 const { token } = parse(secret).stringData;
-command(`metricmeta ${makeToken.join(' ')} | kubectl apply -f -`, await cluster.kubectl(['apply', '-f', '-'], secret));
+command(
+  `metricmeta ${makeToken.join(' ')} | kubectl create -f -`,
+  await cluster.kubectl(['create', '-f', '-'], secret),
+);
 await kubectl('apply', '-f', 'examples/policies');
 await kubectl('wait', '--for=condition=Ready', 'mmp', '--all', '-A');
 await kubectl('get', 'mmp', '-A');

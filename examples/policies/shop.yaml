@@ -1,5 +1,5 @@
 # A team's first policy. Make its token with:
-#   metricmeta token --secret shop-token --namespace shop | kubectl apply -f -
+#   metricmeta token --secret shop-token --namespace shop | kubectl create -f -
 apiVersion: metricmeta.dev/v1alpha1
 kind: MetricMetadataPolicy
 metadata:

@@ -179,7 +179,7 @@ it('goes on when the API server restarts', async () => {
 
 it('stalls a broken policy alone', async () => {
   await createPolicy('broken', { dataID: 2, tokenSecretRefs: [{ name: 'absent' }] });
-  await createPolicy('thief', { dataID: 1001 }, 'metrics');
+  await createPolicy('thief', { dataID: 1 }, 'metrics');
   await expectCondition('broken', { type: 'Stalled', reason: 'SecretNotFound' });
   await expectCondition('thief', { type: 'Stalled', reason: 'DataIDConflict' }, 'metrics');
   await expectChangeToApply();
