@@ -27,6 +27,7 @@ export class Tenants {
   #byDigest = new Map<string, Grant>();
   #anonymous: Tenant | undefined;
   #bkTokens: Config['bk_tokens'];
+  #handovers: Config['handovers'] = {};
   #decodeBkToken: BkTokenDecoder = () => undefined;
 
   /** With `ignoresTokens`, as when there is no config file, every request is anonymous. */
@@ -35,12 +36,13 @@ export class Tenants {
   }
 
   /** Throws if a key's file cannot be read. Nothing changes until the returned function is called. */
-  prepare({ bk_tokens, anonymous_dataid = 0 }: Config, settings: Map<number, TenantSettings>): () => void {
+  prepare({ bk_tokens, anonymous_dataid = 0, handovers }: Config, settings: Map<number, TenantSettings>): () => void {
     const decodeBkToken = isDeepStrictEqual(bk_tokens, this.#bkTokens)
       ? this.#decodeBkToken
       : bkTokenDecoder(bk_tokens);
     return () => {
       this.#bkTokens = bk_tokens;
+      this.#handovers = handovers;
       this.#decodeBkToken = decodeBkToken;
       this.#replaceTenants(settings);
       this.#anonymous = this.#byDataId.get(anonymous_dataid);
@@ -95,6 +97,10 @@ export class Tenants {
     if (grant !== undefined) return grant;
     const tenant = this.#byDataId.get(this.#decodeBkToken(token)?.dataid ?? 0);
     if (tenant === undefined) throw new RequestError(401, 'the token is not known');
+    // Such a token names only its DataID, so a former owner's cannot be told from the new one's.
+    if (tenant.dataid in this.#handovers) {
+      throw new RequestError(401, `DataID ${tenant.dataid} has changed owner, so it takes only tokens from its policy`);
+    }
     return { tenant, mayWrite: true };
   }
 }

@@ -120,6 +120,18 @@ describe('a token', () => {
     expect((await sink.received(1, 'aes1'))[0].labels).toMatchObject({ dataid: '2001', app_name: 'shop##结算' });
   });
 
+  it("may not be an AES one that a DataID's former owner could hold", async () => {
+    const own = await Collector.start({ bk_tokens: config.bk_tokens });
+    const status = async () =>
+      (await pushMetrics(own, [gauge('aes', 1)], { headers: { 'x-bk-token': AES_V0 } })).status;
+    expect(await status()).toBe(200);
+    const policy = JSON.stringify({ version: 2, revision: 5, handovers: { 1001: 4 } });
+    expect((await own.admin('/admin/policy', { policy }, 'PUT')).status).toBe(200);
+    await eventually(async () => expect((await pushMetrics(own, [gauge('listed', 1)])).status).toBe(200));
+    expect(await status()).toBe(401);
+    await own.stop();
+  });
+
   it('may be left out with anonymous_dataid, but a wrong one is still refused', async () => {
     await collector.reconfigure({ ...config, anonymous_dataid: 7 });
     expect([(await post(metricsRequest([gauge('nobody', 1)]))).status, (await withToken('wrong')).status]).toEqual([
