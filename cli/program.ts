@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
-import { findPackageJSON } from 'node:module';
 import { debuglog } from 'node:util';
 import { Command } from 'commander';
+import { RELEASE } from '../contract/release.ts';
 
 /** Each is loaded only to run or to give help: the operator's Kubernetes client alone takes 75 MiB. */
 const SUBCOMMANDS: Record<string, () => Promise<Command>> = {
@@ -14,10 +13,6 @@ const SUBCOMMANDS: Record<string, () => Promise<Command>> = {
   token: async () => (await import('./token.ts')).tokenCommand(),
 };
 
-function packageVersion(): string {
-  return (JSON.parse(readFileSync(findPackageJSON(import.meta.url)!, 'utf8')) as { version: string }).version;
-}
-
 function prefixErrors(command: Command): void {
   command.configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'metricmeta:')) });
   command.commands.forEach(prefixErrors);
@@ -26,7 +21,7 @@ function prefixErrors(command: Command): void {
 export async function run(args: string[]): Promise<void> {
   const program = new Command('metricmeta')
     .description('A multi-tenant metrics gateway for Kubernetes that remembers what each metric means.')
-    .version(packageVersion())
+    .version(RELEASE)
     .enablePositionalOptions();
 
   const named = Object.entries(SUBCOMMANDS).filter(([name]) => name === args[0]);

@@ -2,6 +2,7 @@ import type { Agent, IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders }
 import type { RequestOptions } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import type { BackendConfig } from '../../contract/backend.ts';
+import { USER_AGENT } from '../../contract/release.ts';
 import { WatchedFile } from '../config/watched-file.ts';
 import { transportFor, type Transport } from './transport.ts';
 
@@ -67,7 +68,7 @@ export class HttpClient<Config extends Endpoint = Endpoint> {
         ...this.#target,
         method: 'POST',
         agent: this.#agent,
-        headers: { 'user-agent': 'metricmeta', ...this.#ownHeaders(dataid), ...headers, 'content-length': body.length },
+        headers: { 'user-agent': USER_AGENT, ...this.#ownHeaders(dataid), ...headers, 'content-length': body.length },
         // The agent keeps connections apart by these, so a renewed certificate takes effect with the next request.
         ca: ca?.text,
         cert: cert?.text,

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { finished } from 'node:stream/promises';
+import { USER_AGENT } from '../../contract/release.ts';
 import type { ExportBatch } from '../metadata/batch.ts';
 import { OutletError, type Outlet } from '../metadata/exporter.ts';
 import { transportFor } from '../outbound/transport.ts';
@@ -16,7 +17,7 @@ export class HttpOutlet implements Outlet {
 
   async send(batch: ExportBatch, signal: AbortSignal): Promise<void> {
     const url = this.#url;
-    const headers = { 'content-type': 'application/json', 'user-agent': 'metricmeta' };
+    const headers = { 'content-type': 'application/json', 'user-agent': USER_AGENT };
     const request = transportFor(url).request(url, { method: 'POST', headers, signal });
     // The status is the whole answer: the body is read only to free the connection, and may break off.
     request.on('error', () => {});
