@@ -27,7 +27,7 @@ const layerRules = COLLECTOR_LAYERS.flatMap((layer, row) =>
     const folders = outInto('operator', 'cli', 'web', ...notBelow.filter((other) => other !== folder));
     return forbid(
       `collector/${folder}`,
-      [...folders, '**/main.ts', '**/services.ts', '**/ports.ts', '**/departures.ts'],
+      [...folders, '**/main.ts', '**/services.ts', '**/ports.ts'],
       'A layer imports only from layers below it.',
     );
   }),

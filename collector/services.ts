@@ -9,12 +9,9 @@ import { alarmRoutes } from './api/rollup-alarm-routes.ts';
 import { rollupRoutes } from './api/rollup-routes.ts';
 import type { ReadRoute } from './api/route.ts';
 import { addExported } from './batch/exported.ts';
-import { purgeBacklogFiles } from './catalog/backlog-purge.ts';
 import { Catalog } from './catalog/catalog.ts';
-import { Departures } from './departures.ts';
 import { locate } from './db/location.ts';
 import { Forwarder } from './forward/forwarder.ts';
-import { Handovers } from './handovers.ts';
 import { Announcer } from './ingest/announcer.ts';
 import { Ingest } from './ingest/ingest.ts';
 import { MetadataPipeline } from './outlets/metadata-pipeline.ts';
@@ -22,10 +19,12 @@ import type { Gateway } from './receivers/gateway.ts';
 import { InflightBudget } from './receivers/inflight.ts';
 import { Pacer } from './receivers/pacer.ts';
 import { RequestLog } from './receivers/request-log.ts';
+import { Departures } from './spool/departures.ts';
 import { Spool } from './spool/spool.ts';
 import { Alarms } from './stream/alarms/alarms.ts';
 import { reasonOff } from './stream/availability.ts';
 import { Stream } from './stream/stream.ts';
+import { Handovers } from './tenants/handovers.ts';
 import type { Tenants } from './tenants/tenants.ts';
 import { RequestError } from './wire/request-error.ts';
 
@@ -154,7 +153,7 @@ export class Services {
   async #purge(dataid: number, { database }: { database: boolean }): Promise<void> {
     this.#spool.purge(dataid);
     this.metadata.purge(dataid);
-    if (!database) return purgeBacklogFiles(this.#config.data_dir, dataid);
+    if (!database) return this.#catalog.forgetBacklog(dataid);
     await Promise.all([this.#catalog.purge(dataid), this.stream.purge(dataid), this.#alarms.purge(dataid)]);
   }
 

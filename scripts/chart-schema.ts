@@ -30,6 +30,7 @@ const kafka = configSchema.shape.kafka.unwrap().shape;
 
 const config = configSchema
   .omit({
+    handovers: true,
     listen: true,
     tls: true,
     data_dir: true,

@@ -129,9 +129,14 @@ export class Catalog {
     });
   }
 
+  /** Drops a DataID's entries that wait for the database. */
+  forgetBacklog(dataid: number): void {
+    this.#backlog.forget(dataid);
+  }
+
   /** Deletes all that is held for a DataID. */
   async purge(dataid: number): Promise<void> {
-    this.#backlog.forget(dataid);
+    this.forgetBacklog(dataid);
     // A write that is under way would bring entries back.
     await this.#loops.write.idle();
     await this.#store.call('purgeTenant', dataid, this.#store.now());

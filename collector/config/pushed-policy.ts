@@ -1,7 +1,8 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import type { ConfigSource } from './source.ts';
+import { replaceFile } from './stored-file.ts';
 
 /**
  * Keeps the operator's last push in `data_dir`. The mounted ConfigMap lags by a minute or two, and a collector that
@@ -29,10 +30,7 @@ export class PushedPolicy {
     const before = this.#source.current;
     this.#source.offerPolicy(text);
     if (this.#source.current === before) return;
-    this.#orWarn('save', () => {
-      writeFileSync(`${this.#path}.new`, text, { mode: 0o600 });
-      renameSync(`${this.#path}.new`, this.#path);
-    });
+    this.#orWarn('save', () => replaceFile(this.#path, text));
   }
 
   /** A bad disk must hold up neither a start nor a revocation. */

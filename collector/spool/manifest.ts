@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { readStored, replaceFile } from '../config/stored-file.ts';
 import { listReaders, spoolDirOf } from './layout.ts';
 import { SPOOL_FORMAT } from './record.ts';
 
@@ -18,23 +18,16 @@ const pathIn = (dataDir: string): string => join(spoolDirOf(dataDir), 'manifest.
 
 /** Writes only if there is none, so that a collector can start on a full disk and forward what fills it. */
 export function openManifest(dataDir: string): Manifest {
-  const path = pathIn(dataDir);
-  if (!existsSync(path))
-    writeManifest(dataDir, { format: SPOOL_FORMAT, id: randomUUID(), readers: listReaders(dataDir) });
-  let manifest: Manifest;
-  try {
-    manifest = manifestSchema.parse(JSON.parse(readFileSync(path, 'utf8')));
-  } catch (error) {
-    throw new Error(`${path} is damaged; delete it, and the spool's records are still forwarded`, { cause: error });
-  }
-  if (manifest.format > SPOOL_FORMAT) {
-    throw new Error(`${path} has format ${manifest.format}, from a newer release; this one reads ${SPOOL_FORMAT}`);
-  }
+  const stored = readStored(pathIn(dataDir), {
+    format: SPOOL_FORMAT,
+    parse: (json) => manifestSchema.parse(json),
+    ifDeleted: "and the spool's records are still forwarded",
+  });
+  const manifest = stored ?? { format: SPOOL_FORMAT, id: randomUUID(), readers: listReaders(dataDir) };
+  if (stored === undefined) writeManifest(dataDir, manifest);
   return manifest;
 }
 
 export function writeManifest(dataDir: string, manifest: Manifest): void {
-  const path = pathIn(dataDir);
-  writeFileSync(`${path}.new`, JSON.stringify(manifest), { flush: true });
-  renameSync(`${path}.new`, path);
+  replaceFile(pathIn(dataDir), JSON.stringify(manifest));
 }

@@ -4,7 +4,7 @@ import * as fc from 'fast-check';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { describe, expect, it } from 'vitest';
-import { Departures } from '../../../collector/departures.ts';
+import { Departures } from '../../../collector/spool/departures.ts';
 import { cursorPathOf, listSegments, logDirOf } from '../../../collector/spool/layout.ts';
 import { LOG_START } from '../../../collector/spool/position.ts';
 import { SpoolReader } from '../../../collector/spool/reader.ts';

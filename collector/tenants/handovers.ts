@@ -2,11 +2,12 @@
  * The operator purges a reassigned DataID on every collector that exists. The volume of one that was scaled away misses
  * that, so each volume records its purges, and makes up for those of the policy's `handovers` that it lacks.
  */
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
-import { handoversSchema, type Config } from '../contract/config.ts';
+import { handoversSchema, type Config } from '../../contract/config.ts';
+import { readStored, replaceFile } from '../config/stored-file.ts';
 
+const FORMAT = 1;
 const RETRY_MS = 5000;
 
 export interface HandoverOptions {
@@ -18,13 +19,9 @@ export interface HandoverOptions {
 }
 
 function readPurges(path: string): Config['handovers'] {
-  try {
-    return existsSync(path) ? handoversSchema.parse(JSON.parse(readFileSync(path, 'utf8'))) : {};
-  } catch (cause) {
-    throw new Error(`${path} is damaged; delete it, and each reassigned DataID is purged from data_dir again`, {
-      cause,
-    });
-  }
+  const parse = (json: unknown): Config['handovers'] => handoversSchema.parse((json as { purges: unknown }).purges);
+  const ifDeleted = 'and each reassigned DataID is purged from data_dir again';
+  return readStored(path, { format: FORMAT, parse, ifDeleted }) ?? {};
 }
 
 export class Handovers {
@@ -80,8 +77,7 @@ export class Handovers {
   #save(purges: Config['handovers']): void {
     const next = { ...this.#purges };
     for (const [dataid, revision] of Object.entries(purges)) next[dataid] = Math.max(revision, next[dataid] ?? 0);
-    writeFileSync(`${this.#path}.new`, JSON.stringify(next), { flush: true });
-    renameSync(`${this.#path}.new`, this.#path);
+    replaceFile(this.#path, JSON.stringify({ format: FORMAT, purges: next }));
     this.#purges = next;
   }
 

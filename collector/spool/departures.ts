@@ -1,5 +1,5 @@
 import type { Gauge, LabelValues, Registry } from 'prom-client';
-import type { Spool } from './spool/spool.ts';
+import type { Spool } from './spool.ts';
 
 /** Long enough for a departed tenant's last counts to be scraped. */
 const SWEEP_INTERVAL_MS = 120_000;
