@@ -1,10 +1,15 @@
-import { writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { rmSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
-import { sql } from 'kysely';
+import { pipeline } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
+import { Kysely, sql } from 'kysely';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { isAmong, upsert } from '../../../collector/db/bulk.ts';
 import { Database } from '../../../collector/db/database.ts';
 import { locate } from '../../../collector/db/location.ts';
+import { postgresDialect } from '../../../collector/db/postgres.ts';
 import { eventually } from '../../support/eventually.ts';
 import { scratchDir } from '../../support/scratch.ts';
 import { bothStores } from '../../support/stores.ts';
@@ -87,12 +92,61 @@ describe('PostgreSQL', () => {
     await expect(database({ engine: 'postgres', url }, []).open()).rejects.toThrow(/encoding is LATIN1/);
   });
 
-  it('takes its URL from a file, and waits for one that is missing', async () => {
+  it('takes its URL from a file, and waits for one that is missing or empty', async () => {
     const urlFile = join(scratchDir(), 'url');
     const made = database({ engine: 'postgres', urlFile }, [createNotes]);
     await expect(made.open()).rejects.toThrow(urlFile);
+    writeFileSync(urlFile, '\n');
+    await expect(made.open()).rejects.toThrow(/is empty/);
     writeFileSync(urlFile, `${await postgres.server().createDatabase()}\r\n`);
     expect(await notes(made)).toEqual([]);
+  });
+
+  it('fails the queries that wait for a connection when the file has gone, and recovers', async () => {
+    const urlFile = join(scratchDir(), 'url');
+    const url = await postgres.server().createDatabase();
+    writeFileSync(urlFile, postgres.server().url('missing'));
+    const db = new Kysely({ dialect: postgresDialect({ engine: 'postgres', urlFile }) });
+    onTestFinished(() => db.destroy());
+    const crowd = Promise.allSettled(Array.from({ length: 8 }, () => sql`select 1`.execute(db)));
+    await setImmediate();
+    rmSync(urlFile);
+    expect((await crowd).at(-1).reason.message).toContain(urlFile);
+    writeFileSync(urlFile, url);
+    expect((await sql`select 1 as one`.execute(db)).rows).toEqual([{ one: 1 }]);
+  });
+
+  it('outlasts connections that break just after logging in', async () => {
+    const url = new URL(await postgres.server().createDatabase());
+    let breaks = 8;
+    const proxy = createServer((client) => {
+      const server = connect(postgres.server().port, '127.0.0.1');
+      pipeline(client, server, client, () => {});
+      client.on('data', (bytes) => bytes.includes('statement_timeout') && breaks-- > 0 && client.destroy());
+    });
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    url.port = String(proxy.address().port);
+    const db = new Kysely({ dialect: postgresDialect({ engine: 'postgres', url: url.href }) });
+    while (breaks > 0) await expect(sql`select 1`.execute(db)).rejects.toThrow(/terminated|ECONNRESET/);
+    expect((await sql`select 1 as one`.execute(db)).rows).toEqual([{ one: 1 }]);
+    await db.destroy();
+    proxy.close();
+  });
+
+  it("keeps its guarantees whatever the database's defaults are", async () => {
+    const url = await postgres.server().createDatabase();
+    for (const setting of [
+      'default_transaction_isolation = serializable',
+      'extra_float_digits = 0',
+      'synchronous_commit = off',
+    ]) {
+      await postgres.server().query(`alter database ${new URL(url).pathname.slice(1)} set ${setting}`);
+    }
+    const all = Array.from({ length: 6 }, () => database({ engine: 'postgres', url }, [createNotes]).open());
+    const [db] = await Promise.all(all);
+    const { rows } =
+      await sql`select 0.1::float8 + 0.2 as sum, current_setting('synchronous_commit') as commit`.execute(db);
+    expect(rows).toEqual([{ sum: 0.1 + 0.2, commit: 'local' }]);
   });
 
   it('is reached again after an outage', async () => {
