@@ -1,4 +1,5 @@
 /** How every Kafka client connects, and how its errors read. */
+import { randomInt } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { ProtocolError, type BaseOptions } from '@platformatic/kafka';
 import type { KafkaConfig } from '../../../../contract/kafka-config.ts';
@@ -7,11 +8,17 @@ import { WatchedFile } from '../../../config/watched-file.ts';
 const contentsOf = (file: string | undefined): Buffer | undefined => (file ? readFileSync(file) : undefined);
 const textOf = (file: string): string => new WatchedFile(file).text.trim();
 
+/** A client keeps to the first broker that takes its connection, even one that never answers. */
+function fromAnyOf(brokers: string[]): string[] {
+  const first = randomInt(brokers.length);
+  return [...brokers.slice(first), ...brokers.slice(0, first)];
+}
+
 /** Clients are replaced after any failure, and so pick up renewed certificates. */
 export function clientOptions({ brokers, tls, sasl }: KafkaConfig): BaseOptions {
   return {
     clientId: 'metricmeta',
-    bootstrapBrokers: brokers,
+    bootstrapBrokers: fromAnyOf(brokers),
     retries: 0,
     timeout: 20_000,
     tls: tls && { ca: contentsOf(tls.ca_file), cert: contentsOf(tls.cert_file), key: contentsOf(tls.key_file) },

@@ -31,6 +31,8 @@ export class Reader {
     return this.#consumer.use(`read topic ${topic.name}`, async (consumer) => {
       const { id, partitions } = (await consumer.metadata({ topics: [topic.name] })).topics.get(topic.name)!;
       if (id !== topic.id) throw new Error('it was deleted and created again');
+      // Before Kafka 3.1 a fetch names its topics, and the client finds the names among those that it tracks.
+      if (!consumer.topics.has(topic.name)) consumer.topics.track(topic.name);
       const byLeader = Map.groupBy(offsets, ([index]) => partitions[index]!.leader);
       const answers = await Promise.all(
         Array.from(byLeader, ([node, wanted]) => {
