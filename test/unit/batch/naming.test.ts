@@ -54,6 +54,22 @@ it('matches globs as the equivalent regular expression does', async () => {
   await fc.assert(property, { numRuns: 2000 });
 });
 
+it('matches globs of any length, and those that make a search go back over a long name', async () => {
+  const piece = fc.record({
+    text: fc.string({ unit: fc.constantFrom('a', 'b', '😀'), maxLength: 3 }),
+    hide: fc.nat(9),
+  });
+  const property = fc.property(fc.array(piece, { maxLength: 150, size: 'max' }), (pieces) => {
+    const name = pieces.map(({ text }) => text).join('');
+    const glob = pieces.map(({ text, hide }) => ['*', text.replaceAll(/./gu, '?')][hide] ?? text).join('');
+    expect([anyGlob([glob])(name), anyGlob([`${glob}c*`])(name)]).toEqual([true, false]);
+  });
+  await fc.assert(property);
+  const matches = anyGlob([`*${'a'.repeat(253)}b*`]);
+  const run = 'a'.repeat(2 ** 20);
+  expect([run, `${run}b`, `${run.slice(0, 252)}b`].map(matches)).toEqual([false, true, false]);
+});
+
 it('decodes columns in the order in which they are stored', () => {
   const columns = [...FLOAT_COLUMNS, ...ID_COLUMNS];
   expect(Object.keys(buildBatch(() => {}).batch).slice(0, columns.length)).toEqual(columns);
