@@ -1,10 +1,11 @@
 import type { Database } from '../../db/database.ts';
 import { bindOperations, type Bound } from '../../db/operations.ts';
 import { compactSegment, expireSome, segmentsOf, tenantsToSweep } from './expiry.ts';
+import { purgeTenant } from './purge.ts';
 import { findConflicts, findEntries, findHistories, summarize } from './read.ts';
 import { claimPage, dueTenants, finishPage } from './rounds.ts';
 import type { Tables } from './schema.ts';
-import { countTenants, purgeTenant } from './tenants.ts';
+import { countTenants } from './tenants.ts';
 import { writeEntries } from './write.ts';
 
 const OPERATIONS = {

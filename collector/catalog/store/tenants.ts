@@ -38,20 +38,6 @@ export function changeTenant<Result>(
   });
 }
 
-export async function purgeTenant(db: Db, dataid: number, nowMs: number): Promise<void> {
-  await changeTenant(db, dataid, nowMs, async (transaction) => {
-    for (const table of ['catalog_entries', 'catalog_metrics', 'catalog_conflicts', 'catalog_services'] as const) {
-      await transaction
-        .deleteFrom(table)
-        .where(keysUnder(keyOf(dataid)))
-        .execute();
-    }
-    for (const table of ['catalog_postings', 'catalog_segments', 'catalog_tenants'] as const) {
-      await transaction.deleteFrom(table).where('dataid', '=', dataid).execute();
-    }
-  });
-}
-
 /** The counts of every DataID that has entries, or of `only` one. */
 export async function countTenants(
   db: Db,
