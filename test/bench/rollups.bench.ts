@@ -9,6 +9,7 @@ import { CONNECTIONS, type Load } from './compare.ts';
 import { startCountingSink } from './counting-sink.ts';
 import { gaugesLoad, sdkLikeLoad } from './otlp-loads.ts';
 import { benchQueries } from './rollup-queries.ts';
+import { benchRules } from './rollup-rules.ts';
 import { ours, vmagent, type Running, type Target } from './targets.ts';
 import { cpuSeconds, peakRssMiB } from './usage.ts';
 
@@ -150,15 +151,16 @@ async function millionInputs() {
   console.log(`a round takes ${many.roundSeconds.toFixed(2)} s on average (target: inside its period of 25 s)`);
 }
 
-/** PART=sum, inputs or queries runs just that part. */
+/** PART=counters, gauges, inputs, rules or queries runs just that part. */
 export async function run() {
   const parts = {
-    async sum() {
+    async counters() {
       await sumByService(counters(100), 'increase');
       await sumByService(counters(100), 'increase', { drop_raw: true });
-      await sumByService(gaugesLoad(), 'sum_samples', { function: 'sum' });
     },
+    gauges: () => sumByService(gaugesLoad(), 'sum_samples', { function: 'sum' }),
     inputs: millionInputs,
+    rules: benchRules,
     queries: benchQueries,
   };
   for (const [name, part] of Object.entries(parts)) if ((process.env.PART ?? name) === name) await part();

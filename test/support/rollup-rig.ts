@@ -42,7 +42,7 @@ export class Rig {
   readonly #base;
   readonly #shuffleFor;
 
-  constructor(config, { shuffleFor = (owner) => new LocalShuffle(owner) } = {}) {
+  constructor(config, { shuffleFor = (owner) => new LocalShuffle(owner), atEnd = onTestFinished } = {}) {
     const registry = new Registry();
     this.#base = { tenants: [tenant(1001), tenant(1002)], ...config, data_dir: scratchDir('rollups') };
     this.#shuffleFor = shuffleFor;
@@ -56,7 +56,7 @@ export class Rig {
     this.configure();
     this.#signals = otlpSignals(this.#gateway);
     this.#start();
-    onTestFinished(async () => {
+    atEnd(async () => {
       await this.engine.close();
       await spool.close();
     });
@@ -107,6 +107,10 @@ export class Rig {
     const request = Array.isArray(input) ? metricsRequest(input, options) : input;
     const path = PATHS[Object.keys(request)[0]];
     const body = path === PATHS.resourceMetrics ? toProtobuf(request) : eventsToProtobuf(request);
+    await this.acceptProtobuf(body, path, dataid);
+  }
+
+  async acceptProtobuf(body: Buffer, path = PATHS.resourceMetrics, dataid = 1001) {
     const call = { token: tokenOf(dataid), address: '127.0.0.1', body: async () => body };
     const signal = this.#signals.find(({ httpPath }) => httpPath === path);
     assert.equal(await exportSignal(call, signal, this.#gateway), undefined);

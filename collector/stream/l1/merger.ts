@@ -1,6 +1,6 @@
 import type { RollupRecord } from '../../../contract/rollup-answers.ts';
 import { isStale } from '../../batch/batch.ts';
-import { FloatColumn } from '../../batch/columns.ts';
+import { FloatColumn, type IdColumn } from '../../batch/columns.ts';
 import { eventOf, isFailure, type Events } from '../../batch/events.ts';
 import { NATIVE_SHAPE, NUMBER_SHAPE } from '../../batch/shapes.ts';
 import { readDistribution } from '../functions/distribution.ts';
@@ -20,8 +20,6 @@ export interface Input {
   /** Names the record among those of all spools. */
   id: string;
   latestMs: number;
-  /** Points to pass over. */
-  isExcluded?: (point: number) => boolean;
 }
 
 /** A series, during one range. */
@@ -70,14 +68,15 @@ export class Merger {
     this.#tally = {};
   }
 
-  add(input: Input): void {
+  add(input: Input, points: IdColumn, isExcluded?: (point: number) => boolean): void {
     const { router } = this;
-    const { hashes, events, latestMs, isExcluded } = input;
+    const { hashes, events, latestMs } = input;
     const { batch } = hashes;
     const { values, pointValue, pointShape, pointTimeMs } = batch;
     let matched = 0;
     router.open(hashes);
-    for (let point = 0; point < pointValue.length; point++) {
+    for (let at = 0; at < points.length; at++) {
+      const point = points.items[at]!;
       const route = router.route(point);
       if (route === null || isExcluded?.(point) === true) continue;
       const value = route.value ?? values[pointValue[point]!]!;

@@ -4,13 +4,27 @@ import type { Position } from '../../spool/position.ts';
 import { SpoolReader } from '../../spool/reader.ts';
 import { RecordKind, type SpoolRecord } from '../../spool/record.ts';
 import { BatchHashes } from '../rules/batch-hashes.ts';
-import { usedByAny } from '../rules/used.ts';
+import type { RunningRule } from '../rules/rule.ts';
 import { stamp, type MessageWriter } from '../shuffle/message.ts';
 import type { Envelope } from '../shuffle/shuffle.ts';
-import type { Merger } from './merger.ts';
+import { Dealer } from './dealer.ts';
+import { Merger } from './merger.ts';
 import { Outgoing } from './outgoing.ts';
 
-export interface RangeRequest {
+/** A DataID's rules at work. They learn from each range, so they are kept for as long as the rules stay. */
+export interface Crew {
+  mergers: readonly Merger[];
+  /** By source. */
+  dealers: ReadonlyMap<string | undefined, Dealer>;
+}
+
+export function crewFor(rules: readonly RunningRule[]): Crew {
+  const mergers = rules.map((rule) => new Merger(rule));
+  const bySource = Map.groupBy(mergers, ({ rule }) => rule.source);
+  return { mergers, dealers: new Map(Array.from(bySource, ([source, own]) => [source, new Dealer(own)])) };
+}
+
+export interface RangeRequest extends Crew {
   spool: string;
   logDir: string;
   from: Position;
@@ -18,7 +32,6 @@ export interface RangeRequest {
   until: number;
   maxBytes: number;
   partitions: number;
-  mergers: readonly Merger[];
   maxFutureMs: number;
 }
 
@@ -40,18 +53,12 @@ const SOURCES: Partial<Record<number, string>> = {
 const reader = new SpoolReader();
 const hashes = new BatchHashes();
 
-function merge(record: SpoolRecord, { spool, mergers: all, maxFutureMs }: RangeRequest): void {
-  const mergers = all.filter(({ rule }) => rule.source === SOURCES[record.kind]);
-  if (mergers.length === 0) return;
+function merge(record: SpoolRecord, { spool, dealers, maxFutureMs }: RangeRequest): void {
+  const dealer = dealers.get(SOURCES[record.kind]);
+  if (dealer === undefined) return;
   const events = record.kind === RecordKind.Metrics ? undefined : decodeEvents(record.payload);
   hashes.open(events?.batch ?? decodeBatch(record.payload));
-  const input = { hashes, events, id: `${spool}.${record.at.sequence}`, latestMs: record.receivedMs + maxFutureMs };
-  for (const merger of mergers) {
-    // A delta that is dropped must not come back as a running total.
-    const dropping = merger.rule.function === 'totals' ? mergers.filter(({ rule }) => rule.drop_raw) : [];
-    const routers = dropping.map(({ router }) => router);
-    merger.add({ ...input, isExcluded: routers.length > 0 ? usedByAny(routers, hashes) : undefined });
-  }
+  dealer.deal({ hashes, events, id: `${spool}.${record.at.sequence}`, latestMs: record.receivedMs + maxFutureMs });
 }
 
 /** Runs a range of one DataID's log through its rules. Nothing but the records and the request decides the result. */

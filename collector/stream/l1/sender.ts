@@ -4,8 +4,7 @@ import type { Position } from '../../spool/position.ts';
 import type { Plan } from '../plans.ts';
 import type { Link, Shuffle } from '../shuffle/shuffle.ts';
 import { Journal } from './journal.ts';
-import { Merger } from './merger.ts';
-import { mergeRange, type Range } from './range.ts';
+import { crewFor, mergeRange, type Crew, type Range } from './range.ts';
 
 /** The part of a DataID's log that is not known to be kept. */
 export interface Backlog {
@@ -38,7 +37,7 @@ export class Sender {
   readonly #options: SenderOptions;
   readonly #journal: Journal;
   readonly #sent = new Map<number, Position>();
-  readonly #mergers = new Map<number, { rules: string; mergers: Merger[] }>();
+  readonly #crews = new Map<number, { rules: string; crew: Crew }>();
   #link: Link | undefined;
 
   constructor(options: SenderOptions) {
@@ -98,7 +97,7 @@ export class Sender {
       until: earlierCut ?? Math.min(end.sequence, plans[at + 1]?.from ?? Infinity),
       maxBytes: earlierCut === undefined ? RANGE_BYTES : Infinity,
       partitions,
-      mergers: this.#mergersOf(dataid, plans[at]),
+      ...this.#crewOf(dataid, plans[at]),
       maxFutureMs: plans[at]?.maxFutureMs ?? 0,
     });
     if (range.end.sequence === end.sequence) range.end = end;
@@ -107,13 +106,11 @@ export class Sender {
     return range;
   }
 
-  #mergersOf(dataid: number, plan: Plan | undefined): Merger[] {
+  #crewOf(dataid: number, plan: Plan | undefined): Crew {
     const running = plan?.rules.filter(({ suspend }) => !suspend) ?? [];
     const rules = JSON.stringify(running);
-    if (this.#mergers.get(dataid)?.rules !== rules) {
-      this.#mergers.set(dataid, { rules, mergers: running.map((rule) => new Merger(rule)) });
-    }
-    return this.#mergers.get(dataid)!.mergers;
+    if (this.#crews.get(dataid)?.rules !== rules) this.#crews.set(dataid, { rules, crew: crewFor(running) });
+    return this.#crews.get(dataid)!.crew;
   }
 
   async #send(ranges: (Range & Kept)[], link: Link): Promise<void> {

@@ -5,6 +5,7 @@ import { StableHash } from './stable-hash.ts';
 
 const hash = new StableHash();
 const spans = new LabelSpans();
+let nextSerial = 1;
 
 function hashName(text: Bytes, start: number, end: number): number {
   return hash.reset().addBytes(text, start, end).finish().low || 1;
@@ -28,7 +29,7 @@ export class NameSet {
 }
 
 /** At least `length` zeros, in `words` if that is of a fitting size. */
-export function cleared(words: Int32Array, length: number): Int32Array {
+function cleared(words: Int32Array, length: number): Int32Array {
   return length > words.length || words.length > 64 * length + 65_536
     ? new Int32Array(2 * length)
     : words.fill(0, 0, length);
@@ -37,6 +38,8 @@ export function cleared(words: Int32Array, length: number): Int32Array {
 /** Hashes of one Batch's parts, each worked out once for all rules. Methods add theirs to `low` and `high`. */
 export class BatchHashes {
   batch!: Batch;
+  /** Added to a set's number, this tells it from those of every other Batch. */
+  firstSerial = 0;
   low = 0;
   high = 0;
   // 0 means "not worked out yet".
@@ -47,6 +50,8 @@ export class BatchHashes {
 
   open(batch: Batch): this {
     this.batch = batch;
+    this.firstSerial = nextSerial;
+    nextSerial += batch.setStart.length;
     this.#names = cleared(this.#names, batch.textStart.length);
     this.#labels = cleared(this.#labels, 2 * batch.textStart.length);
     this.#sets = cleared(this.#sets, 2 * batch.setStart.length);

@@ -5,6 +5,8 @@ import { LABEL_NAMES, normalise, toLegacyName } from '../../batch/naming.ts';
 
 export type Labels = ReadonlyMap<string, string>;
 
+export const NAME = '__name__';
+
 /** The names under which a label may arrive, so that a rule can say `service.name` as well as `service_name`. */
 export function spellingsOf(name: string): string[] {
   const normal = normalise(name, LABEL_NAMES);

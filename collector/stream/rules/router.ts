@@ -2,11 +2,12 @@ import type { SkipReason } from '../../../contract/rollup-answers.ts';
 import { labelsOf, metricOf, type Metric } from '../../batch/read.ts';
 import { EXEMPLARS_SHAPE, NUMBER_SHAPE } from '../../batch/shapes.ts';
 import { bytesOf } from '../../wire/bytes.ts';
-import { cleared, NameSet, type BatchHashes } from './batch-hashes.ts';
-import { Condition, spellingsOf, valueOf, type Labels } from './condition.ts';
+import { NameSet, type BatchHashes } from './batch-hashes.ts';
+import { Condition, NAME, spellingsOf, valueOf, type Labels } from './condition.ts';
 import { HashMap } from './hash-map.ts';
 import type { Rule } from './rule.ts';
 import { seriesIdOf, shardOf, type SeriesKey, type TotalKey } from './series.ts';
+import { SetHashes } from './set-hashes.ts';
 import { StableHash } from './stable-hash.ts';
 import { treat, type Treatment } from './treatment.ts';
 
@@ -45,7 +46,6 @@ interface HashedVerdict extends Verdict {
   high: number;
 }
 
-const NAME = '__name__';
 /** A bucket or quantile that arrives as a series of its own is never added to its siblings. */
 const BOUND_LABELS = ['le', 'quantile'];
 /** About what one remembered family or route takes, besides its text. */
@@ -67,8 +67,7 @@ export class Router {
   readonly #maxBytes: number;
   #bytes = 0;
   #hashes!: BatchHashes;
-  /** For each set of the Batch: whether it has been hashed, and both halves. */
-  #sets: Int32Array = new Int32Array(0);
+  readonly #sets: SetHashes;
   // Neighbouring points mostly share a family.
   #familyAndShape = -1;
   #verdict: HashedVerdict | null = null;
@@ -86,13 +85,13 @@ export class Router {
     const tested = [this.match, this.numerator, this.denominator].flatMap(({ labelNames }) => labelNames);
     const names = new Set([...this.#by, ...tested, ...(this.#valueFrom ?? [])]);
     this.#names = rule.function === 'totals' && isGrouping ? undefined : new NameSet(names);
+    this.#sets = new SetHashes(this.#names);
     this.#isNameUsed = this.#names === undefined || names.has(NAME);
   }
 
   open(hashes: BatchHashes): void {
     this.#hashes = hashes;
     this.#familyAndShape = -1;
-    this.#sets = cleared(this.#sets, 3 * hashes.batch.setStart.length);
   }
 
   /** Null if the point's names or labels do not match. Conditions on its value are left to the caller. */
@@ -109,16 +108,9 @@ export class Router {
     if (verdict === null) return null;
 
     const set = pointSet[point]!;
-    const sets = this.#sets;
-    if (sets[3 * set] === 0) {
-      if (this.#names === undefined) hashes.start().addSet(set);
-      else hashes.start().addNamed(set, this.#names);
-      sets[3 * set] = 1;
-      sets[3 * set + 1] = hashes.low;
-      sets[3 * set + 2] = hashes.high;
-    }
-    const low = (sets[3 * set + 1]! + verdict.low) | 0;
-    const high = (sets[3 * set + 2]! + verdict.high) | 0;
+    const sets = this.#sets.of(hashes, set);
+    const low = (sets.low + verdict.low) | 0;
+    const high = (sets.high + verdict.high) | 0;
     const known = this.#routes.get(low, high);
     if (known !== undefined) return known;
     const route = this.#findRoute(verdict, set);
