@@ -3,6 +3,7 @@
  * nothing is compiled per value, SQLite can reuse the statement, and no limit on parameters applies.
  */
 import { sql, SqliteIntrospector, type Kysely, type RawBuilder, type SqlBool } from 'kysely';
+import { EachRow } from './each-row.ts';
 
 export const isSqlite = <Tables>(db: Kysely<Tables>): boolean => db.introspection instanceof SqliteIntrospector;
 
@@ -22,14 +23,20 @@ export async function upsert<Tables, Table extends keyof Tables & string>(
   const columns = Object.keys(rows[0]);
   const list = (names: string[], each = (name: string): RawBuilder<unknown> => sql.ref(name)): RawBuilder<unknown> =>
     sql.join(names.map(each));
-  const json = JSON.stringify(rows);
-  // Without "where", SQLite takes the "on" below for part of a join.
-  const source = isSqlite(db)
-    ? sql`${list(columns, (name) => sql`value ->> ${sql.lit(name)}`)} from json_each(${json}) where true`
-    : sql`${list(columns)} from json_populate_recordset(null::${sql.table(table)}, ${json})`;
   const others = columns.filter((name) => !(key as string[]).includes(name));
-  await sql`
-    insert into ${sql.table(table)} (${list(columns)}) select ${source}
+  const from = (source: RawBuilder<unknown>): RawBuilder<unknown> => sql`
+    insert into ${sql.table(table)} (${list(columns)}) ${source}
     on conflict (${list(key)}) do update set ${list(others, (name) => sql`${sql.ref(name)} = excluded.${sql.ref(name)}`)}
-  `.execute(db);
+  `;
+  if (!isSqlite(db)) {
+    const source = sql`json_populate_recordset(null::${sql.table(table)}, ${JSON.stringify(rows)})`;
+    await from(sql`select ${list(columns)} from ${source}`).execute(db);
+    return;
+  }
+  // SQLite has no round trips, and takes three times as long to pick the values out of JSON.
+  const one = from(sql`values (${list(columns, () => sql`?`)})`).compile(db);
+  const all = { ...one, parameters: [new EachRow(columns, rows)] };
+  await (db.isTransaction
+    ? db.executeQuery(all)
+    : db.transaction().execute((transaction) => transaction.executeQuery(all)));
 }

@@ -1,7 +1,8 @@
 import { mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { DatabaseSync, type SQLInputValue } from 'node:sqlite';
+import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite';
 import { SqliteDialect, type Dialect, type SqliteDatabase, type SqliteStatement } from 'kysely';
+import { EachRow } from './each-row.ts';
 
 const PRAGMAS = `
   pragma auto_vacuum = incremental;
@@ -13,13 +14,19 @@ const PRAGMAS = `
 
 const MAX_STATEMENTS = 200;
 
+function runEach(statement: StatementSync, { columns, rows }: EachRow): ReturnType<SqliteStatement['run']> {
+  for (const row of rows as Record<string, SQLInputValue>[]) statement.run(...columns.map((name) => row[name] ?? null));
+  return { changes: rows.length, lastInsertRowid: 0 };
+}
+
 function prepare(database: DatabaseSync, sql: string): SqliteStatement {
   // A plain "begin" takes the write lock late, and then fails rather than waits if another process has it.
   const statement = database.prepare(sql === 'begin' ? 'begin immediate' : sql);
   return {
     reader: statement.columns().length > 0,
     all: (values) => statement.all(...(values as SQLInputValue[])),
-    run: (values) => statement.run(...(values as SQLInputValue[])),
+    run: (values) =>
+      values[0] instanceof EachRow ? runEach(statement, values[0]) : statement.run(...(values as SQLInputValue[])),
     iterate: (values) => statement.iterate(...(values as SQLInputValue[])),
   };
 }

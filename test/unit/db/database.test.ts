@@ -54,6 +54,14 @@ describe.each(stores)('a database in $engine', ({ create }) => {
     expect(await found.execute()).toEqual([{ at_ms: null }, { at_ms: 2 ** 45 + 1 }]);
   });
 
+  it('inserts no row if one of them is refused', async () => {
+    const db = await database(await newLocation(), [createNotes]).open();
+    await sql`create unique index one_at_a_time on notes (at_ms)`.execute(db);
+    const rows = ['a', 'b'].map((name) => ({ name, at_ms: 1 }));
+    await expect(upsert(db, 'notes', ['name'], rows)).rejects.toThrow(/unique/i);
+    expect(await db.selectFrom('notes').selectAll().execute()).toEqual([]);
+  });
+
   it('runs only the migrations that are new', async () => {
     const location = await newLocation();
     await database(location, [createNotes]).open();
