@@ -46,7 +46,7 @@ function firstRow(rule: Rule, series: number, nowMs: number): ExportRow {
 export async function trackExports(
   round: Round,
   rule: Rule,
-  pending: ReadonlyMap<number, Minutes & { key: string }>,
+  pending: ReadonlyMap<number, Minutes & { parsed: SeriesKey }>,
 ): Promise<number> {
   if (seriesTargetsOf(rule, round.settings).length === 0) return 0;
   const { db, nowMs } = round;
@@ -64,15 +64,15 @@ export async function trackExports(
     const rows = ids.map((id) => known.get(id) ?? firstRow(rule, id, nowMs));
     const totals: ExportedSeries[] = [];
     for (const row of rows) {
-      const { key: json, states } = pending.get(row.series)!;
-      const key = JSON.parse(json) as SeriesKey;
+      const minutes = pending.get(row.series)!;
+      const key = minutes.parsed;
       const value = OFFERS[key.kind].total;
-      for (const [minuteMs, state] of states) {
+      minutes.forEach((state, minuteMs) => {
         if (minuteMs <= row.exported_ms) late++;
         else row.due_ms = Math.min(row.due_ms ?? Infinity, minuteMs);
         row.newest_ms = Math.max(row.newest_ms, minuteMs);
         if (value !== undefined) row.total += state[FIELD_OF_TOTAL[value]];
-      }
+      });
       if (!Number.isFinite(row.total)) row.total = 0;
       row.total_ms = Math.max(nowMs, row.total_ms + 1);
       if (value !== undefined)

@@ -3,23 +3,48 @@ import { State } from './state.ts';
 
 export const startOf = (timeMs: number, spanMs: number): number => Math.floor(timeMs / spanMs) * spanMs;
 
-/** One series' increments, by the minute that they belong to. */
+/** One series' increments, by the minute that they belong to. Most have one, which then allocates nothing. */
 export class Minutes {
-  readonly states = new Map<number, State>();
-  #startMs = NaN;
-  #state: State | undefined;
+  readonly #first = new State();
+  /** NaN while `#first` is unused. */
+  #firstMs = NaN;
+  #others: Map<number, State> | undefined;
 
-  at(timeMs: number): State {
-    if (timeMs >= this.#startMs && timeMs < this.#startMs + STEP_MS.minute) return this.#state!;
-    this.#startMs = startOf(timeMs, STEP_MS.minute);
-    this.#state = this.states.get(this.#startMs);
-    if (this.#state === undefined) this.states.set(this.#startMs, (this.#state = new State()));
-    return this.#state;
+  get size(): number {
+    return Number(!Number.isNaN(this.#firstMs)) + (this.#others?.size ?? 0);
   }
 
+  at(timeMs: number): State {
+    if (timeMs >= this.#firstMs && timeMs < this.#firstMs + STEP_MS.minute) return this.#first;
+    const startMs = startOf(timeMs, STEP_MS.minute);
+    if (this.size === 0) {
+      this.#firstMs = startMs;
+      return this.#first;
+    }
+    let state = (this.#others ??= new Map<number, State>()).get(startMs);
+    if (state === undefined) this.#others.set(startMs, (state = new State()));
+    return state;
+  }
+
+  /** In the order of their first use. `visit` may delete. */
+  forEach(visit: (state: State, startMs: number) => void): void {
+    if (!Number.isNaN(this.#firstMs)) visit(this.#first, this.#firstMs);
+    this.#others?.forEach(visit);
+  }
+
+  delete(startMs: number): void {
+    if (startMs === this.#firstMs) this.#dropFirst();
+    else this.#others?.delete(startMs);
+  }
+
+  /** Whoever still holds one of the states must not use it again. */
   clear(): void {
-    this.states.clear();
-    this.#startMs = NaN;
-    this.#state = undefined;
+    this.#dropFirst();
+    this.#others = undefined;
+  }
+
+  #dropFirst(): void {
+    this.#first.reset();
+    this.#firstMs = NaN;
   }
 }

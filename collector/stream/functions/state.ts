@@ -1,6 +1,6 @@
 import type { RollupRecord } from '../../../contract/rollup-answers.ts';
 import type { ByteWriter } from '../../wire/byte-writer.ts';
-import { viewOf } from '../../wire/bytes.ts';
+import type { Bytes } from '../../wire/bytes.ts';
 
 /** Past this many buckets in a row, a new bound is raised to a power of two. */
 const MAX_BUCKETS = 4096;
@@ -27,6 +27,13 @@ export class State {
   /** Counts by bound, each for its own bucket alone. */
   buckets: Map<number, number> | undefined = undefined;
   top: RollupRecord[] | undefined = undefined;
+
+  reset(): void {
+    this.count = this.sum = this.last = this.numerator = this.denominator = 0;
+    this.min = Infinity;
+    this.max = this.lastMs = -Infinity;
+    this.buckets = this.top = undefined;
+  }
 
   /** Commutative and associative. `other` is left as it is, and shares nothing that changes. */
   combine(other: State, topSize: number): this {
@@ -74,37 +81,50 @@ export class State {
 }
 
 /**
- * A stored state, little-endian: the number of buckets (u32), these eight doubles, a bound and a count for each
- * bucket, and then the top records as JSON. A change needs a migration and a new message format.
+ * A stored state, little-endian: the number of buckets (u32), eight doubles, a bound and a count for each bucket, and
+ * then the top records as JSON. A change needs a migration and a new message format.
  */
-const SCALARS = ['count', 'sum', 'min', 'max', 'last', 'lastMs', 'numerator', 'denominator'] as const;
-const BUCKETS_AT = 4 + 8 * SCALARS.length;
+const At = { Count: 4, Sum: 12, Min: 20, Max: 28, Last: 36, LastMs: 44, Numerator: 52, Denominator: 60, Buckets: 68 };
 
 export function writeState(out: ByteWriter, state: State): void {
   const buckets = state.buckets?.size ?? 0;
-  let at = out.reserve(BUCKETS_AT + 16 * buckets);
+  const start = out.reserve(At.Buckets + 16 * buckets);
   const { view } = out;
-  view.setUint32(at, buckets, true);
-  SCALARS.forEach((scalar, index) => view.setFloat64(at + 4 + 8 * index, state[scalar], true));
-  at += BUCKETS_AT;
-  for (const [bound, count] of state.buckets ?? []) {
-    view.setFloat64(at, bound, true);
-    view.setFloat64(at + 8, count, true);
-    at += 16;
+  view.setUint32(start, buckets, true);
+  view.setFloat64(start + At.Count, state.count, true);
+  view.setFloat64(start + At.Sum, state.sum, true);
+  view.setFloat64(start + At.Min, state.min, true);
+  view.setFloat64(start + At.Max, state.max, true);
+  view.setFloat64(start + At.Last, state.last, true);
+  view.setFloat64(start + At.LastMs, state.lastMs, true);
+  view.setFloat64(start + At.Numerator, state.numerator, true);
+  view.setFloat64(start + At.Denominator, state.denominator, true);
+  if (state.buckets !== undefined) {
+    let at = start + At.Buckets;
+    for (const [bound, count] of state.buckets) {
+      view.setFloat64(at, bound, true);
+      view.setFloat64(at + 8, count, true);
+      at += 16;
+    }
   }
   if (state.top !== undefined) out.text(JSON.stringify(state.top));
 }
 
-const decoder = new TextDecoder();
-
-export function readState(bytes: Uint8Array): State {
-  const view = viewOf(bytes);
-  const state = new State();
-  SCALARS.forEach((scalar, index) => (state[scalar] = view.getFloat64(4 + 8 * index, true)));
-  const topAt = BUCKETS_AT + 16 * view.getUint32(0, true);
-  for (let at = BUCKETS_AT; at < topAt; at += 16) {
+/** Replaces all that `state` held. */
+export function readState({ bytes, view }: Bytes, start = 0, end = bytes.length, state = new State()): State {
+  state.count = view.getFloat64(start + At.Count, true);
+  state.sum = view.getFloat64(start + At.Sum, true);
+  state.min = view.getFloat64(start + At.Min, true);
+  state.max = view.getFloat64(start + At.Max, true);
+  state.last = view.getFloat64(start + At.Last, true);
+  state.lastMs = view.getFloat64(start + At.LastMs, true);
+  state.numerator = view.getFloat64(start + At.Numerator, true);
+  state.denominator = view.getFloat64(start + At.Denominator, true);
+  state.buckets = undefined;
+  const topAt = start + At.Buckets + 16 * view.getUint32(start, true);
+  for (let at = start + At.Buckets; at < topAt; at += 16) {
     (state.buckets ??= new Map()).set(view.getFloat64(at, true), view.getFloat64(at + 8, true));
   }
-  if (topAt < bytes.length) state.top = JSON.parse(decoder.decode(bytes.subarray(topAt))) as RollupRecord[];
+  state.top = topAt < end ? (JSON.parse(bytes.toString('utf8', topAt, end)) as RollupRecord[]) : undefined;
   return state;
 }

@@ -7,11 +7,13 @@ import { readDistribution } from '../functions/distribution.ts';
 import { Minutes } from '../functions/minutes.ts';
 import { decodeNative, packNative } from '../functions/native.ts';
 import { Flag, observeDistribution, observeNumber } from '../functions/observe.ts';
+import type { State } from '../functions/state.ts';
 import type { BatchHashes } from '../rules/batch-hashes.ts';
 import { Router, type Route, type Series } from '../rules/router.ts';
 import { DEFAULT_TOP_SIZE, type RunningRule } from '../rules/rule.ts';
 import { addTo, type Tally } from '../shuffle/message.ts';
 import type { Outgoing, Parcel } from './outgoing.ts';
+import { Spares } from './spares.ts';
 
 /** One record of the spool, decoded. */
 export interface Input {
@@ -24,23 +26,25 @@ export interface Input {
 
 /** A series, during one range. */
 class Track extends Minutes implements Parcel {
-  readonly series: Series;
+  series!: Series;
   message = -1;
   place = 0;
-  isOpen = true;
 
-  constructor(series: Series) {
-    super();
+  open(series: Series): this {
     this.series = series;
+    this.message = -1;
+    return (series.track = this);
   }
 
-  /** Other routes to the series may still hold the track, so it is emptied too. */
-  close(): void {
-    this.isOpen = false;
+  close(): this {
     this.series.track = undefined;
+    this.series = undefined!;
     this.clear();
+    return this;
   }
 }
+
+const spareTracks = new Spares(() => new Track(), 100_000);
 
 /** One request can expand many times over, as when every series repeats a long label. Past this, a range's rest is skipped. */
 const MAX_RANGE_BYTES = 512 * 2 ** 20;
@@ -52,9 +56,11 @@ const distribution = new FloatColumn();
 export class Merger {
   readonly rule: RunningRule;
   readonly router: Router;
+  /** About what the open range's series take in memory. */
+  trackBytes = 0;
   #outgoing!: Outgoing;
-  readonly #tracks = new Map<string, Track>();
-  #trackBytes = 0;
+  /** In the order of their first points. */
+  #tracks: Track[] = [];
   #tally: Tally = {};
 
   constructor(rule: RunningRule) {
@@ -85,7 +91,7 @@ export class Merger {
       matched++;
       const isNumber = pointShape[point] === NUMBER_SHAPE;
       if (route.skip !== undefined) addTo(this.#tally, route.skip);
-      else if (this.#trackBytes + this.#outgoing.sealedBytes > MAX_RANGE_BYTES) addTo(this.#tally, 'too_large');
+      else if (this.trackBytes + this.#outgoing.sealedBytes > MAX_RANGE_BYTES) addTo(this.#tally, 'too_large');
       else if (pointTimeMs[point]! > latestMs) addTo(this.#tally, 'future');
       else if (isNumber ? !Number.isFinite(value) : !readDistribution(batch, point, distribution))
         addTo(this.#tally, 'not_a_number');
@@ -95,18 +101,18 @@ export class Merger {
   }
 
   finish(): void {
-    for (const track of this.#tracks.values()) {
-      for (const [minuteMs, state] of track.states)
-        this.#outgoing.writerFor(track).addCell(track.place, minuteMs, state);
-    }
+    let track: Track;
+    const write = (state: State, minuteMs: number): void =>
+      this.#outgoing.writerFor(track).addCell(track.place, minuteMs, state);
+    for (track of this.#tracks) track.forEach(write);
     this.#outgoing.finish(this.#tally);
     this.#forgetTracks();
   }
 
   #forgetTracks(): void {
-    for (const track of this.#tracks.values()) track.close();
-    this.#tracks.clear();
-    this.#trackBytes = 0;
+    for (const track of this.#tracks.reverse()) spareTracks.give(track.close());
+    this.#tracks = [];
+    this.trackBytes = 0;
   }
 
   #take(input: Input, point: number, route: Route, isNumber: boolean, value: number): void {
@@ -114,8 +120,7 @@ export class Merger {
     const { hashes, events } = input;
     const { kind, isUnmerged, isAmount } = route.treatment;
     const timeMs = hashes.batch.pointTimeMs[point]!;
-    const known = route.series.track as Track | undefined;
-    const track = known?.isOpen ? known : this.#trackOf(route.series);
+    const track = (route.series.track as Track | undefined) ?? this.#openTrack(route.series);
     const flags =
       (route.inNumerator && router.numerator.takesPoint(value, events, point) ? Flag.Numerator : 0) |
       (route.inDenominator && router.denominator.takesPoint(value, events, point) ? Flag.Denominator : 0) |
@@ -155,13 +160,11 @@ export class Merger {
     }
   }
 
-  #trackOf(series: Series): Track {
-    let track = this.#tracks.get(series.key);
-    if (track === undefined) {
-      this.#tracks.set(series.key, (track = new Track(series)));
-      this.#trackBytes += TRACK_BYTES + series.key.length;
-    }
-    return (series.track = track);
+  #openTrack(series: Series): Track {
+    const track = spareTracks.take().open(series);
+    this.#tracks.push(track);
+    this.trackBytes += TRACK_BYTES + series.key.length;
+    return track;
   }
 
   #recordOf(events: Events, point: number, value: number): RollupRecord {

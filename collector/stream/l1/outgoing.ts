@@ -2,13 +2,16 @@ import type { Series } from '../rules/router.ts';
 import type { RunningRule } from '../rules/rule.ts';
 import { shardOf } from '../rules/series.ts';
 import { MessageWriter, type Tally } from '../shuffle/message.ts';
+import { Spares } from './spares.ts';
+
+const writers = new Spares(() => new MessageWriter(), 128);
 
 /** A message is closed once it is this large, so that it fits a broker's limit. */
 const MESSAGE_BYTES = 256 * 1024;
 
 /** A series, and where it is listed in the message being written. */
 export interface Parcel {
-  readonly series: Series;
+  series: Series;
   message: number;
   place: number;
 }
@@ -52,11 +55,16 @@ export class Outgoing {
   finish(tally: Tally): void {
     if (tally.matched === undefined) return;
     const anyPartition = shardOf(parseInt(this.#rule.revision, 16)) % this.#slots.length;
-    this.#slotOf(anyPartition).writer.contents.tally = tally;
-    this.#slots.forEach((slot, partition) => slot && this.#onFull(partition, slot.writer));
+    this.#slotOf(anyPartition).writer.tally = tally;
+    for (const [partition, slot] of this.#slots.entries()) {
+      if (slot === undefined) continue;
+      this.#onFull(partition, slot.writer);
+      writers.give(slot.writer);
+    }
+    this.#slots.fill(undefined);
   }
 
   #slotOf(partition: number): Slot {
-    return (this.#slots[partition] ??= { writer: new MessageWriter(this.#rule), message: 0 });
+    return (this.#slots[partition] ??= { writer: writers.take(), message: 0 });
   }
 }

@@ -28,9 +28,9 @@ export interface RangeRequest extends Crew {
   spool: string;
   logDir: string;
   from: Position;
-  /** The range ends here, or sooner once it or its messages hold `maxBytes`. */
   until: number;
-  maxBytes: number;
+  /** The range ends sooner once it is large, unless it repeats an earlier cut. */
+  mayEndEarly: boolean;
   partitions: number;
   maxFutureMs: number;
 }
@@ -50,6 +50,11 @@ const SOURCES: Partial<Record<number, string>> = {
   [RecordKind.Logs]: 'logs',
 };
 
+/** Each series crosses the shuffle once in a range, so a long one is cheaper, but it holds the thread and memory. */
+const RANGE_BYTES = 32 * 2 ** 20;
+const MESSAGE_BYTES = 8 * 2 ** 20;
+const TRACK_BYTES = 64 * 2 ** 20;
+
 const reader = new SpoolReader();
 const hashes = new BatchHashes();
 
@@ -63,16 +68,23 @@ function merge(record: SpoolRecord, { spool, dealers, maxFutureMs }: RangeReques
 
 /** Runs a range of one DataID's log through its rules. Nothing but the records and the request decides the result. */
 export function mergeRange(request: RangeRequest): Range {
-  const { spool, logDir, from, until, maxBytes, partitions, mergers } = request;
+  const { spool, logDir, from, until, mayEndEarly, partitions, mergers } = request;
   const range: Range = { end: from, samples: 0, bytes: 0, receivedMs: 0, envelopes: [] };
   let messageBytes = 0;
-  const onFull = (partition: number, writer: MessageWriter): void => {
-    messageBytes += writer.bytes;
-    range.envelopes.push({ partition, bytes: writer.seal(spool, partitions) });
-  };
-  for (const merger of mergers) merger.begin(new Outgoing(merger.rule, partitions, onFull));
+  for (const merger of mergers) {
+    const onFull = (partition: number, writer: MessageWriter): void => {
+      messageBytes += writer.bytes;
+      range.envelopes.push({ partition, bytes: writer.seal(merger.rule, spool, partitions) });
+    };
+    merger.begin(new Outgoing(merger.rule, partitions, onFull));
+  }
 
-  while (range.end.sequence < until && Math.max(range.bytes, messageBytes) < maxBytes) {
+  const isLarge = (): boolean =>
+    range.bytes >= RANGE_BYTES ||
+    messageBytes >= MESSAGE_BYTES ||
+    mergers.reduce((sum, { trackBytes }) => sum + trackBytes, 0) >= TRACK_BYTES;
+
+  while (range.end.sequence < until && !(mayEndEarly && isLarge())) {
     const records = reader.read(logDir, { from: range.end, until });
     for (const record of records) {
       merge(record, request);

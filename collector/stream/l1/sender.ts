@@ -27,7 +27,6 @@ export interface SenderOptions {
   onKept: (kept: Kept[]) => void;
 }
 
-const RANGE_BYTES = 8 * 1024 * 1024;
 const SEND_BYTES = 4 * 1024 * 1024;
 
 /** Reads the spool in ranges, and shuffles what the rules make of each. */
@@ -95,7 +94,7 @@ export class Sender {
       logDir: logDirOf(dataDir, dataid),
       from,
       until: earlierCut ?? Math.min(end.sequence, plans[at + 1]?.from ?? Infinity),
-      maxBytes: earlierCut === undefined ? RANGE_BYTES : Infinity,
+      mayEndEarly: earlierCut === undefined,
       partitions,
       ...this.#crewOf(dataid, plans[at]),
       maxFutureMs: plans[at]?.maxFutureMs ?? 0,

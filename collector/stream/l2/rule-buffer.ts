@@ -24,12 +24,14 @@ const SERIES_BYTES = 600;
 /** What a series has gained since the last round. */
 export class Pending extends Minutes {
   readonly key: string;
+  readonly parsed: SeriesKey;
   readonly kind: Kind;
 
   constructor(key: string) {
     super();
     this.key = key;
-    this.kind = (JSON.parse(key) as SeriesKey).kind;
+    this.parsed = JSON.parse(key) as SeriesKey;
+    this.kind = this.parsed.kind;
   }
 }
 
@@ -50,6 +52,8 @@ export class RuleBuffer {
   readonly #admission = new Admission();
   readonly #session = new Session();
   #pending = new Map<number, Pending>();
+  /** The last round's, emptied, since most series come again. */
+  #spare = new Map<number, Pending>();
   #totals = new Map<string, ExportedPoint[]>();
   #records: StoredRecord[] = [];
   #registered = { definition: '', atMs: 0 };
@@ -71,7 +75,7 @@ export class RuleBuffer {
 
   /** `roomOf` says how many more input series the DataID may have. Gives roughly the bytes that now wait for a round. */
   async apply(db: Db, message: Message, settings: Settings, nowMs: number, roomOf: () => number): Promise<number> {
-    const { rule, seriesIds, keyAt, cells, points, records } = message;
+    const { rule, seriesIds, keyAt, forEachCell, points, records } = message;
     this.rule = rule;
     this.usedMs = nowMs;
     for (const [outcome, count] of Object.entries(message.tally)) addTo(this.tally, outcome as keyof Tally, count);
@@ -90,11 +94,15 @@ export class RuleBuffer {
       bytes = keys.reduce((sum, key) => sum + SERIES_BYTES + key.length, points.floats.byteLength);
     } else {
       const known = this.#pending.size;
-      const pending = seriesIds.map((id, place) => obtain(this.#pending, id, () => new Pending(keyAt(place))));
-      for (const [place, minuteMs, state] of cells) {
-        if (pending[place]!.states.size > 1 && !pending[place]!.states.has(minuteMs)) bytes += SERIES_BYTES;
-        pending[place]!.at(minuteMs).combine(state, rule.size ?? DEFAULT_TOP_SIZE);
-      }
+      const pending = seriesIds.map(
+        (id, place) => this.#pending.get(id) ?? this.#begin(id, this.#spare.get(id) ?? new Pending(keyAt(place))),
+      );
+      forEachCell((place, minuteMs, state) => {
+        const own = pending[place]!;
+        const minutes = own.size;
+        own.at(minuteMs).combine(state, rule.size ?? DEFAULT_TOP_SIZE);
+        if (minutes > 1 && own.size > minutes) bytes += SERIES_BYTES;
+      });
       applyCounters(points, ledger, pending, Math.max(this.#sinceMs, rule.resumedMs, nowMs - settings.series_ttl));
       for (const record of records) {
         this.#records.push(record);
@@ -115,7 +123,7 @@ export class RuleBuffer {
 
     this.#dropTooOld(pending, round);
     for (const [id, reason] of await this.#admission.admit(round, rule, pending)) {
-      for (const { count } of pending.get(id)!.states.values()) addTo(this.tally, reason, count);
+      pending.get(id)!.forEach(({ count }) => addTo(this.tally, reason, count));
       pending.delete(id);
     }
     const changes = await this.#mergeRows(pending, round);
@@ -125,6 +133,8 @@ export class RuleBuffer {
     round.letters.push(...lettersOf(rule, settings, totals.entries().map(totalOf), { isNew: false }));
     round.letters.push(...changeLetters(rule, changes));
     addTo(this.tally, 'late', await trackExports(round, rule, pending));
+    for (const own of pending.values()) own.clear();
+    this.#spare = pending;
   }
 
   /** Owners of other partitions write the same row, so a round does this last, and seldom. */
@@ -138,15 +148,20 @@ export class RuleBuffer {
     return [(db) => upsert(db, 'rollup_rules', ['dataid', 'rule'], [row])];
   }
 
+  #begin(id: number, pending: Pending): Pending {
+    this.#pending.set(id, pending);
+    return pending;
+  }
+
   #dropTooOld(pending: Map<number, Pending>, { settings, nowMs }: Round): void {
     const oldestMs = Math.min(...stepsOf(this.rule).map((step) => oldestRowMs(settings, this.rule, step, nowMs)));
-    for (const [id, { states }] of pending) {
-      for (const [minuteMs, { count }] of states) {
+    for (const [id, own] of pending) {
+      own.forEach(({ count }, minuteMs) => {
         if (minuteMs < oldestMs) addTo(this.tally, 'too_old', count);
         // A histogram with no new observations changes no row.
-        if (minuteMs < oldestMs || count === 0) states.delete(minuteMs);
-      }
-      if (states.size === 0) pending.delete(id);
+        if (minuteMs < oldestMs || count === 0) own.delete(minuteMs);
+      });
+      if (own.size === 0) pending.delete(id);
     }
   }
 
@@ -158,10 +173,10 @@ export class RuleBuffer {
     for (const step of stepsOf(rule)) {
       const oldestMs = oldestRowMs(round.settings, rule, step, round.nowMs);
       const byTime = new Map<number, Increments>();
-      for (const [id, { states }] of pending) {
-        for (const [minuteMs, state] of states) {
+      for (const [id, own] of pending) {
+        own.forEach((state, minuteMs) => {
           if (minuteMs >= oldestMs) obtain(byTime, startOf(minuteMs, STEP_MS[step]), () => []).push([id, state]);
-        }
+        });
       }
       for (const [timeMs, increments] of byTime) {
         const rows = await this.#session.merge(round, rule, step, timeMs, increments);

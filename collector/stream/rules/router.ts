@@ -16,7 +16,7 @@ export interface Series {
   readonly shard: number;
   /** The JSON of a `SeriesKey`. */
   readonly key: string;
-  /** Left to the caller, to save it a lookup. Two routes to one series do not share it. */
+  /** Left to the caller, to save it a lookup. While it is set, every route to the series has this one object. */
   track: unknown;
 }
 
@@ -64,6 +64,7 @@ export class Router {
   readonly #isNameUsed: boolean;
   #verdicts = new HashMap<HashedVerdict | null>();
   #routes = new HashMap<Route | null>();
+  #series = new Map<string, Series>();
   readonly #maxBytes: number;
   #bytes = 0;
   #hashes!: BatchHashes;
@@ -113,15 +114,15 @@ export class Router {
     const high = (sets.high + verdict.high) | 0;
     const known = this.#routes.get(low, high);
     if (known !== undefined) return known;
-    const route = this.#findRoute(verdict, set);
-    this.#makeRoom(route?.series?.key.length ?? 0);
-    return this.#routes.add(low, high, route);
+    this.#makeRoom(0);
+    return this.#routes.add(low, high, this.#findRoute(verdict, set));
   }
 
   #makeRoom(textBytes: number): void {
     if ((this.#bytes += ENTRY_BYTES + textBytes) <= this.#maxBytes) return;
     this.#verdicts = new HashMap();
     this.#routes = new HashMap();
+    this.#series = new Map(this.#series.entries().filter(([, { track }]) => track !== undefined));
     this.#bytes = 0;
   }
 
@@ -173,9 +174,14 @@ export class Router {
     const kept = [...all].filter(([name]) => total !== undefined || (name === NAME ? isNameKept : this.#by.has(name)));
     const labels = Object.fromEntries(kept.sort(([left], [right]) => (left < right ? -1 : 1)));
     const key = JSON.stringify({ labels, kind, unit, ...total } satisfies SeriesKey);
+    const known = this.#series.get(key);
+    if (known !== undefined) return known;
     // A backend knows a running total by its labels alone.
     const id = seriesIdOf(this.rule, total === undefined ? key : JSON.stringify(labels));
-    return { id, shard: shardOf(id), key, track: undefined };
+    const series = { id, shard: shardOf(id), key, track: undefined };
+    this.#series.set(key, series);
+    this.#bytes += key.length;
+    return series;
   }
 }
 

@@ -27,7 +27,6 @@ export class Shortlist {
   readonly #testsLabels: boolean[];
   readonly #sets: SetHashes;
   readonly #all: number[];
-  readonly #isPointless: boolean;
   readonly #choices = new Map<string, Choice>();
   #byFamily = new HashMap<Choice>();
   #byLabels = new HashMap<Choice>();
@@ -42,7 +41,6 @@ export class Shortlist {
     this.#testsLabels = conditions.map(({ labelNames }) => labelNames.length > 0 && !labelNames.includes(NAME));
     this.#sets = new SetHashes(new NameSet(new Set(conditions.flatMap(({ labelNames }) => labelNames))));
     this.#all = [...conditions.keys()];
-    this.#isPointless = conditions.length < 2;
   }
 
   open(hashes: BatchHashes): void {
@@ -52,7 +50,7 @@ export class Shortlist {
 
   /** In rising order. */
   placesFor(point: number): readonly number[] {
-    if (this.#isPointless) return this.#all;
+    if (this.#all.length < 2) return this.#all;
     const { pointFamily, pointSet } = this.#hashes.batch;
     if (pointFamily[point] !== this.#family) {
       this.#family = pointFamily[point]!;

@@ -10,8 +10,9 @@
  */
 import type { SkipReason } from '../../../contract/rollup-answers.ts';
 import { ByteWriter } from '../../wire/byte-writer.ts';
+import { bytesOf, type Bytes } from '../../wire/bytes.ts';
 import { FLAG_BITS } from '../functions/observe.ts';
-import { readState, writeState, type State } from '../functions/state.ts';
+import { readState, State, writeState } from '../functions/state.ts';
 import type { RunningRule } from '../rules/rule.ts';
 
 const MESSAGE_FORMAT = 1;
@@ -46,23 +47,20 @@ export function addTo(tally: Tally, outcome: keyof Tally, count = 1): void {
 
 export type StoredRecord = [id: string, timeMs: number, json: string];
 
-export interface Contents {
+interface Contents {
   rule: RunningRule;
   records: StoredRecord[];
   tally: Tally;
 }
 
 export class MessageWriter {
-  readonly contents: Contents;
+  tally: Tally = {};
+  #records: StoredRecord[] = [];
   readonly #series = new ByteWriter();
   readonly #cells = new ByteWriter();
   readonly #points = new ByteWriter();
   #seriesCount = 0;
   #textBytes = 0;
-
-  constructor(rule: RunningRule) {
-    this.contents = { rule, records: [], tally: {} };
-  }
 
   /** Roughly. */
   get bytes(): number {
@@ -80,7 +78,7 @@ export class MessageWriter {
 
   addRecord(record: StoredRecord): void {
     this.#textBytes += Buffer.byteLength(record[2]);
-    this.contents.records.push(record);
+    this.#records.push(record);
   }
 
   addCell(series: number, minuteMs: number, state: State): void {
@@ -116,8 +114,8 @@ export class MessageWriter {
   }
 
   /** Gives the message, which still needs its `stamp`, and starts the next. */
-  seal(spool: string, partitions: number): Buffer {
-    const json = JSON.stringify({ spool, partitions, ...this.contents });
+  seal(rule: RunningRule, spool: string, partitions: number): Buffer {
+    const json = JSON.stringify({ spool, partitions, rule, records: this.#records, tally: this.tally });
     // Padded, so that the points can be read where they lie.
     const padding = -(PREFIX_BYTES + Buffer.byteLength(json) + this.#series.length + this.#cells.length) & 7;
     const header = Buffer.from(json + ' '.repeat(padding));
@@ -125,7 +123,8 @@ export class MessageWriter {
     prefix.set([MESSAGE_FORMAT, header.length, this.#series.length, this.#cells.length]);
     const sections = [this.#series, this.#cells, this.#points];
     const bytes = Buffer.concat([Buffer.from(prefix.buffer), header, ...sections.map(({ written }) => written)]);
-    Object.assign(this.contents, { records: [], tally: {} });
+    this.#records = [];
+    this.tally = {};
     this.#seriesCount = this.#textBytes = 0;
     for (const section of sections) section.clear();
     return bytes;
@@ -153,27 +152,41 @@ export function pointsOf(bytes: Uint8Array): Points {
   };
 }
 
+type CellVisitor = (place: number, minuteMs: number, state: State) => void;
+
 export interface Message extends Origin, Contents {
   /** Cells and points name a series by its place here. */
   seriesIds: number[];
   keyAt: (place: number) => string;
-  cells: Iterable<[series: number, minuteMs: number, state: State]>;
+  /** A state lasts only for its visit. */
+  forEachCell: (visit: CellVisitor) => void;
   points: Points;
 }
 
-function seriesOf(bytes: Buffer): Pick<Message, 'seriesIds' | 'keyAt'> {
+function seriesOf({ bytes, view }: Bytes): Pick<Message, 'seriesIds' | 'keyAt'> {
   const starts = [0];
-  for (let at = 0; at < bytes.length;) starts.push((at += SERIES_PREFIX_BYTES + bytes.readUInt32LE(at + 8)));
+  const seriesIds: number[] = [];
+  for (let at = 0; at < bytes.length;) {
+    seriesIds.push(view.getFloat64(at, true));
+    starts.push((at += SERIES_PREFIX_BYTES + view.getUint32(at + 8, true)));
+  }
   return {
-    seriesIds: starts.slice(0, -1).map((at) => bytes.readDoubleLE(at)),
+    seriesIds,
     keyAt: (place) => bytes.toString('utf8', starts[place]! + SERIES_PREFIX_BYTES, starts[place + 1]),
   };
 }
 
-function* cellsOf(bytes: Buffer): Generator<[number, number, State]> {
+const cellState = new State();
+
+function visitCells(cells: Bytes, visit: CellVisitor): void {
+  const { bytes, view } = cells;
   for (let at = 0, end; at < bytes.length; at = end) {
-    end = at + CELL_PREFIX_BYTES + bytes.readUInt32LE(at + 4);
-    yield [bytes.readUInt32LE(at), bytes.readDoubleLE(at + 8), readState(bytes.subarray(at + CELL_PREFIX_BYTES, end))];
+    end = at + CELL_PREFIX_BYTES + view.getUint32(at + 4, true);
+    visit(
+      view.getUint32(at, true),
+      view.getFloat64(at + 8, true),
+      readState(cells, at + CELL_PREFIX_BYTES, end, cellState),
+    );
   }
 }
 
@@ -190,8 +203,8 @@ export function readMessage(bytes: Buffer): Message {
     part: bytes.readDoubleLE(32),
     until: bytes.readDoubleLE(16),
     receivedMs: bytes.readDoubleLE(24),
-    ...seriesOf(bytes.subarray(seriesAt, cellsAt)),
-    cells: cellsOf(bytes.subarray(cellsAt, pointsAt)),
+    ...seriesOf(bytesOf(bytes.subarray(seriesAt, cellsAt))),
+    forEachCell: (visit) => visitCells(bytesOf(bytes.subarray(cellsAt, pointsAt)), visit),
     points: pointsOf(bytes.subarray(pointsAt)),
   };
 }

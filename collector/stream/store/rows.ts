@@ -3,6 +3,7 @@ import { STEP_MS, type Step } from '../../../contract/rollup-answers.ts';
 import { isSqlite } from '../../db/bulk.ts';
 import { piecesOf } from '../../db/pieces.ts';
 import { ByteWriter } from '../../wire/byte-writer.ts';
+import { bytesOf } from '../../wire/bytes.ts';
 import { readState, writeState, type State } from '../functions/state.ts';
 import { lookUp } from './lookup.ts';
 import { ofRule, type Db, type RuleKey, type Tables, type Write } from './schema.ts';
@@ -45,7 +46,7 @@ function rowsIn(
 const decode = ({ series, time_ms, state }: Selected): StoredRow => ({
   series,
   timeMs: time_ms,
-  state: readState(state),
+  state: readState(bytesOf(Buffer.from(state.buffer, state.byteOffset, state.length))),
 });
 
 /** The rows of some series, in no order. */

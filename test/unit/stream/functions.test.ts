@@ -161,7 +161,7 @@ describe.each(Object.keys(OFFERS).filter((kind) => kind !== 'totals'))('combine 
       fc.property(samples, (part) => {
         const out = new ByteWriter();
         writeState(out, stateOf(kind, part, rule));
-        assert.deepEqual(readState(out.written), stateOf(kind, part, rule));
+        assert.deepEqual(readState(out, 0, out.length), stateOf(kind, part, rule));
       }),
     );
   });

@@ -19,7 +19,7 @@ function request(order: (items) => unknown[]) {
 }
 
 it('gives each of many rules what it would take alone', async () => {
-  const matches = await Array.fromAsync(await fc.sample(match, 60));
+  const matches = await fc.sample(match, 60);
   const rules = matches.map((one, at) => rule(`r${at}`, { match: one, function: 'sum' }));
   const requests = [request((items) => items), request((items) => items.toReversed())];
   const [together, alone] = [new Rig({ rollups: rules }), new Rig({})];
