@@ -2,7 +2,7 @@ import type { SkipReason } from '../../../contract/rollup-answers.ts';
 import { labelsOf, metricOf, type Metric } from '../../batch/read.ts';
 import { EXEMPLARS_SHAPE, NUMBER_SHAPE } from '../../batch/shapes.ts';
 import { bytesOf } from '../../wire/bytes.ts';
-import { NameSet, type BatchHashes } from './batch-hashes.ts';
+import type { BatchHashes } from './batch-hashes.ts';
 import { Condition, NAME, spellingsOf, valueOf, type Labels } from './condition.ts';
 import { HashMap } from './hash-map.ts';
 import type { Rule } from './rule.ts';
@@ -59,8 +59,8 @@ export class Router {
   readonly denominator: Condition;
   readonly #by: Set<string>;
   readonly #valueFrom: string[] | undefined;
-  /** The labels that the rule looks at; undefined for all. */
-  readonly #names: NameSet | undefined;
+  /** A running total keeps all its labels, and its description. */
+  readonly #keepsAll: boolean;
   readonly #isNameUsed: boolean;
   #verdicts = new HashMap<HashedVerdict | null>();
   #routes = new HashMap<Route | null>();
@@ -85,9 +85,9 @@ export class Router {
     this.#valueFrom = rule.value_from === undefined ? undefined : spellingsOf(rule.value_from);
     const tested = [this.match, this.numerator, this.denominator].flatMap(({ labelNames }) => labelNames);
     const names = new Set([...this.#by, ...tested, ...(this.#valueFrom ?? [])]);
-    this.#names = rule.function === 'totals' && isGrouping ? undefined : new NameSet(names);
-    this.#sets = new SetHashes(this.#names);
-    this.#isNameUsed = this.#names === undefined || names.has(NAME);
+    this.#keepsAll = rule.function === 'totals' && isGrouping;
+    this.#sets = SetHashes.over(this.#keepsAll ? undefined : names);
+    this.#isNameUsed = this.#keepsAll || names.has(NAME);
   }
 
   open(hashes: BatchHashes): void {
@@ -128,7 +128,7 @@ export class Router {
 
   #verdictOf(family: number, isDistribution: boolean): HashedVerdict | null {
     const hashes = this.#hashes.start(Number(isDistribution)).addFamily(family);
-    if (this.#names === undefined) hashes.addText(hashes.batch.familyDescription[family]!);
+    if (this.#keepsAll) hashes.addText(hashes.batch.familyDescription[family]!);
     const { low, high, batch } = hashes;
     const known = this.#verdicts.get(low, high);
     if (known !== undefined) return known;
@@ -150,7 +150,7 @@ export class Router {
       inDenominator: this.denominator.takesName(output, original),
       name: this.#isNameUsed || isNameKept ? output : undefined,
       isNameKept,
-      total: this.#names === undefined ? { description, meaning } : undefined,
+      total: this.#keepsAll ? { description, meaning } : undefined,
     };
   }
 

@@ -1,6 +1,9 @@
-import type { BatchHashes, NameSet } from './batch-hashes.ts';
+import { NameSet, type BatchHashes } from './batch-hashes.ts';
 
 const MAX_SLOTS = 2 ** 14;
+const MAX_SHARED = 256;
+
+const shared = new Map<string, SetHashes>();
 
 /** Hashes of some of each set's labels. A new Batch costs nothing, as a rule may have no business with it. */
 export class SetHashes {
@@ -11,9 +14,16 @@ export class SetHashes {
   #slots = new Float64Array(3);
   #mask = 0;
 
-  /** With no `names`, of all labels. */
-  constructor(names: NameSet | undefined) {
+  private constructor(names: NameSet | undefined) {
     this.#names = names;
+  }
+
+  /** With no `names`, of all labels. Rules that look at the same labels share one, so a set is hashed once for all. */
+  static over(names: ReadonlySet<string> | undefined): SetHashes {
+    const key = JSON.stringify(names ? [...names].sort() : null);
+    if (shared.size >= MAX_SHARED) shared.clear();
+    if (!shared.has(key)) shared.set(key, new SetHashes(names && new NameSet(names)));
+    return shared.get(key)!;
   }
 
   of(hashes: BatchHashes, set: number): this {

@@ -1,5 +1,5 @@
 import { labelsOf, metricOf } from '../../batch/read.ts';
-import { NameSet, type BatchHashes } from './batch-hashes.ts';
+import type { BatchHashes } from './batch-hashes.ts';
 import { NAME, type Condition } from './condition.ts';
 import { HashMap } from './hash-map.ts';
 import { SetHashes } from './set-hashes.ts';
@@ -39,7 +39,7 @@ export class Shortlist {
   constructor(conditions: readonly Condition[]) {
     this.#conditions = conditions;
     this.#testsLabels = conditions.map(({ labelNames }) => labelNames.length > 0 && !labelNames.includes(NAME));
-    this.#sets = new SetHashes(new NameSet(new Set(conditions.flatMap(({ labelNames }) => labelNames))));
+    this.#sets = SetHashes.over(new Set(conditions.flatMap(({ labelNames }) => labelNames)));
     this.#all = [...conditions.keys()];
   }
 
