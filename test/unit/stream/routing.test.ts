@@ -1,5 +1,10 @@
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { BatchHashes } from '../../../collector/stream/rules/batch-hashes.ts';
+import { Router } from '../../../collector/stream/rules/router.ts';
+import { rulesOf } from '../../../collector/stream/rules/rule.ts';
+import { configSchema } from '../../../contract/config.ts';
+import { scanOtlp } from '../../support/convert.ts';
 import { metricsRequest, point } from '../../support/otlp.ts';
 import { Rig } from '../../support/rollup-rig.ts';
 import { delta, rule, YESTERDAY } from '../../support/rollups.ts';
@@ -33,4 +38,16 @@ it('gives each of many rules what it would take alone', async () => {
     sums.add(expected[0]);
   }
   expect(sums.size).toBeGreaterThan(2);
+});
+
+it('keeps a series that is in use one object, though its router forgets all else', () => {
+  const [own] = rulesOf(configSchema.parse({ rollups: [rule('r', { match: { labels: { id: '?*' } } })] })).get(1001);
+  const points = Array.from({ length: 50_000 }, (_, id) => point(1, YESTERDAY, { id: `${id}` }));
+  const router = new Router(own, { isGrouping: false });
+  router.open(new BatchHashes().open(scanOtlp(metricsRequest([delta('hits', points)])).batch));
+  const first = router.route(0);
+  first.series.track = {};
+  expect(new Set(points.map((_, at) => router.route(at).series)).size).toBe(1);
+  expect(router.route(0)).not.toBe(first);
+  expect(router.route(0).series).toBe(first.series);
 });
