@@ -41,6 +41,12 @@ export const streamSchema = z.strictObject({
   max_inputs_per_dataid: limit
     .default(2_000_000)
     .describe('Most counters and running totals that each collector follows for one DataID.'),
+  gather_rows: z
+    .boolean()
+    .default(true)
+    .describe(
+      "In PostgreSQL, writes finished rows again in order of series, which makes a series' history quick to read.",
+    ),
   export_delay: positiveDuration.prefault('1m').describe('How long after its end a minute is exported.'),
   otlp: otlpSchema.optional().describe('The OTLP/HTTP endpoint for rules with `export: [otlp]`.'),
 });

@@ -22,6 +22,7 @@ import type { Settings } from './settings.ts';
 import type { Gap } from './shuffle/kafka/claims.ts';
 import type { KafkaShuffle } from './shuffle/kafka/shuffle.ts';
 import type { Shuffle } from './shuffle/shuffle.ts';
+import { gatherRows } from './store/gathering.ts';
 import { settle, take, type OutboxKey, type Waiting } from './store/outbox.ts';
 import { FencedError } from './store/partitions.ts';
 import { findRecords, findSeries, findTop, listSeries, storedRules } from './store/queries.ts';
@@ -60,6 +61,7 @@ export class Engine {
   readonly #owner: Owner;
   readonly #shuffle: Shuffle;
   readonly #sender: Sender;
+  #gathering: AsyncGenerator<void> | undefined;
   #isDurable = false;
 
   constructor({ dataDir, spool, location, settings, shuffleFor, emit, now }: EngineOptions) {
@@ -107,8 +109,19 @@ export class Engine {
 
   /** Only the owner of the first partition sweeps; any other says nothing. Gives how many letters expired. */
   async sweep(): Promise<number | undefined> {
-    if (!this.#owner.seats.some(({ index }) => index <= 0)) return undefined;
+    if (!this.#isCaretaker) return undefined;
     return sweep(await this.#db(), this.#owner.settings, this.#owner.now());
+  }
+
+  /** Does a short piece of `gatherRows`, and says whether there is more. As with `sweep`, any other says nothing. */
+  async gather(): Promise<boolean | undefined> {
+    if (!this.#isCaretaker) return (this.#gathering = undefined);
+    const db = await this.#db();
+    if (isSqlite(db) || !this.#owner.settings.gather_rows) return false;
+    const gathering = this.#gathering ?? gatherRows(db, this.#owner.now());
+    this.#gathering = undefined;
+    if (!(await gathering.next()).done) this.#gathering = gathering;
+    return this.#gathering !== undefined;
   }
 
   async purge(dataid: number): Promise<void> {
@@ -146,6 +159,10 @@ export class Engine {
   async close(): Promise<void> {
     await this.#shuffle.close();
     await this.#database.close();
+  }
+
+  get #isCaretaker(): boolean {
+    return this.#owner.seats.some(({ index }) => index <= 0);
   }
 
   async #read<Body>(rule: Rule, query: (reading: Reading) => Promise<Body>): Promise<Answer<Body>> {

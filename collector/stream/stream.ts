@@ -32,6 +32,8 @@ export interface StreamOptions {
 
 const SWEEP_INTERVAL_MS = 300_000;
 const SWEEP_RETRY_MS = 5000;
+/** Leaves the database to rounds and readers for about half of the time. */
+const GATHER_PAUSE_MS = 20;
 const MAX_CHECK_IN_INTERVAL_MS = 5000;
 
 /** Roll-ups, as the main thread sees them. The work is done in a worker thread, and nothing here makes a sample wait. */
@@ -44,7 +46,7 @@ export class Stream extends Reads {
   readonly #thread: EngineThread;
   readonly #group: GroupWatch | undefined;
   readonly #couriers = new Map<ExportTarget, Courier>();
-  #loops: { read: Loop; sweep: Loop } | undefined;
+  #loops: { read: Loop; sweep: Loop; gather: Loop } | undefined;
   #settings!: Settings;
   #rules = new Map<number, Rule[]>();
   #off: string | undefined;
@@ -166,9 +168,9 @@ export class Stream extends Reads {
     this.#loops ??= {
       read: loop('read', async () => ((await this.#read()) ? 0 : this.#settings.flush_interval)),
       sweep: loop('sweep', () => this.#sweep()),
+      gather: loop('sweep', () => this.#gather()),
     };
-    this.#loops.read.wake();
-    this.#loops.sweep.wake();
+    for (const each of Object.values(this.#loops)) each.wake();
 
     for (const [target, courier] of this.#couriers) {
       if (targets.has(target)) continue;
@@ -193,6 +195,12 @@ export class Stream extends Reads {
     const expired = await this.call('sweep');
     if (expired) this.#report.letters.inc({ outcome: 'expired' }, expired);
     return expired === undefined ? SWEEP_RETRY_MS : SWEEP_INTERVAL_MS;
+  }
+
+  async #gather(): Promise<number> {
+    const hasMore = await this.call('gather');
+    if (hasMore === undefined) return SWEEP_RETRY_MS;
+    return hasMore ? GATHER_PAUSE_MS : SWEEP_INTERVAL_MS;
   }
 
   #onEvent(event: EngineEvent): void {

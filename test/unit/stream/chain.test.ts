@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { sql } from 'kysely';
 import { afterEach, describe, it, vi } from 'vitest';
 import { Database } from '../../../collector/db/database.ts';
 import { locate } from '../../../collector/db/location.ts';
@@ -291,6 +292,68 @@ class Logs {
     }
   }
 }
+
+describe('gathering rows in PostgreSQL', () => {
+  const [PODS, MINUTES] = [250, 30];
+
+  async function scatteredRig(stream = {}) {
+    setClock(T + 40 * MINUTE);
+    const rig = new Rig({ store: (await postgres.create()).store, rollups: [rule('r', { by: ['pod'] })], stream });
+    for (let minute = 0; minute < MINUTES; minute++)
+      await rig.feed([delta('hits', pods(PODS, 1, T + minute * MINUTE))]);
+    return rig;
+  }
+
+  const gather = async (rig) => {
+    while (await rig.engine.gather());
+  };
+  const placesOf = (rig) =>
+    query(
+      rig,
+      async (db) => (await sql`select series, ctid from rollup_rows where step = 1 order by 1, 2`.execute(db)).rows,
+    );
+  const mostPages = (places) =>
+    Math.max(
+      ...Map.groupBy(places, ({ series }) => series)
+        .values()
+        .map((own) => new Set(own.map(({ ctid }) => ctid.split(',')[0])).size),
+    );
+
+  it("puts a series' finished rows on a few pages, once, and changes no answer", async () => {
+    const rig = await scatteredRig();
+    const before = await rig.series('r');
+    assert.equal(mostPages(await placesOf(rig)), MINUTES);
+    // The first attempt is cut short.
+    await rig.engine.gather();
+    await rig.crash();
+    await rig.round();
+    await gather(rig);
+    const places = await placesOf(rig);
+    assert.ok(mostPages(places) <= 8, `${mostPages(places)} pages`);
+    await gather(rig);
+    assert.deepEqual(await placesOf(rig), places);
+    assert.deepEqual(await rig.series('r'), before);
+  });
+
+  it('neither waits for a round nor loses what it writes', async () => {
+    const rig = await scatteredRig();
+    await query(rig, (db) =>
+      db.transaction().execute(async (round) => {
+        await sql`update rollup_rows set state = state where time_ms = ${T}`.execute(round);
+        await gather(rig);
+      }),
+    );
+    const late = Array.from({ length: MINUTES }, (_, minute) => pods(PODS, 2, T + minute * MINUTE)).flat();
+    await Promise.all([rig.feed([delta('hits', late)]), gather(rig)]);
+    assert.deepEqual(await rig.values('r'), Array(PODS * MINUTES).fill(3));
+  });
+
+  it('can be switched off', async () => {
+    const rig = await scatteredRig({ gather_rows: false });
+    await gather(rig);
+    assert.equal(mostPages(await placesOf(rig)), MINUTES);
+  });
+});
 
 describe('owners of several partitions', () => {
   async function group(size) {
