@@ -1,5 +1,6 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { readStored, replaceFile } from '../config/stored-file.ts';
 
 const FORMAT = 1;
 
@@ -19,26 +20,16 @@ export class StateFile<Content> {
 
   /** Nothing if there is no file, or it was written for another spool. */
   read(): Content | undefined {
-    if (!this.exists) return undefined;
-    let stored: { format: number; spool: string; content: Content };
-    try {
-      stored = JSON.parse(readFileSync(this.#path, 'utf8')) as typeof stored;
-    } catch (cause) {
-      throw new Error(`${this.#path} is damaged; delete it, at the risk of miscounting what the spool holds`, {
-        cause,
-      });
-    }
-    if (stored.format > FORMAT) {
-      throw new Error(`${this.#path} has format ${stored.format}, from a newer release; this one reads ${FORMAT}`);
-    }
-    return stored.spool === this.#spool ? stored.content : undefined;
+    const stored = readStored(this.#path, {
+      format: FORMAT,
+      parse: (json) => json as { spool: string; content: Content },
+      ifDeleted: 'at the risk of miscounting what the spool holds',
+    });
+    return stored?.spool === this.#spool ? stored.content : undefined;
   }
 
   write(content: Content): void {
     mkdirSync(dirname(this.#path), { recursive: true, mode: 0o700 });
-    writeFileSync(`${this.#path}.new`, JSON.stringify({ format: FORMAT, spool: this.#spool, content }), {
-      flush: true,
-    });
-    renameSync(`${this.#path}.new`, this.#path);
+    replaceFile(this.#path, JSON.stringify({ format: FORMAT, spool: this.#spool, content }));
   }
 }
