@@ -45,6 +45,8 @@ export class EncoderV1 implements Encoder {
   readonly #samples = new SampleCopier(this.#snappy);
   /** The current series' exemplars and native histogram, which are rare enough to be plain literals. */
   readonly #extras = new ProtoWriter();
+  #seriesCount = 0;
+  #batchCount = 0;
   #batch: Batch | undefined;
   #exemplars: Map<number, number[]> | undefined;
 
@@ -58,15 +60,8 @@ export class EncoderV1 implements Encoder {
     snappy.begin();
     this.#samples.begin();
     this.#extras.clear();
-    let series = 0;
-    let batches = 0;
-    for (; snappy.position < maxBytes && rows.next(); series++) {
-      if (rows.batch !== this.#batch) {
-        this.#beginBatch(rows.batch);
-        batches++;
-      }
-      this.#writeSeries(rows);
-    }
+    this.#seriesCount = this.#batchCount = 0;
+    this.#writeRows(rows, maxBytes);
     this.#samples.finish();
     this.#batch = this.#exemplars = undefined;
     if (descriptions.length > 0) {
@@ -75,11 +70,20 @@ export class EncoderV1 implements Encoder {
       snappy.literal(bytesOf(metadata), 0, metadata.length);
     }
     const body = snappy.finish();
-    const isFromSmallBatches = batches > 1 && series < SMALL_BATCH_ROWS * batches;
+    const isFromSmallBatches = this.#batchCount > 1 && this.#seriesCount < SMALL_BATCH_ROWS * this.#batchCount;
     return isFromSmallBatches ? recompressed(body) : body;
   }
 
+  /** Nothing follows the loop, since V8 compiles it while it runs, before what follows has ever been run. */
+  #writeRows(rows: Rows, maxBytes: number): void {
+    for (; this.#snappy.position < maxBytes && rows.next(); this.#seriesCount++) {
+      if (rows.batch !== this.#batch) this.#beginBatch(rows.batch);
+      this.#writeSeries(rows);
+    }
+  }
+
   #beginBatch(batch: Batch): void {
+    this.#batchCount++;
     this.#batch = batch;
     this.#exemplars = exemplarsBySample(batch);
     this.#labels.begin(batch);

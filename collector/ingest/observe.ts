@@ -39,8 +39,13 @@ function addLabelValue(hash: Hash, { text, textStart }: Batch, label: number): H
 
 /** Shows the metadata pipeline each entry in a Batch: as a fingerprint, and in full only if it asks. */
 export function observe(batch: Batch, dataid: number, observer: Observer, totalsDeltas = false): void {
-  const { pointFamily, pointSet, pointShape, setService, setScopeName, shapeStart, rowPart } = batch;
   if (longTexts.size > 0) longTexts.clear();
+  probeGroup(batch, dataid, observer, probeFullGroups(batch, dataid, observer, totalsDeltas));
+}
+
+/** Returns the size of the last group, which is not full. */
+function probeFullGroups(batch: Batch, dataid: number, observer: Observer, totalsDeltas: boolean): number {
+  const { pointFamily, pointSet, pointShape, setService, setScopeName, shapeStart, rowPart } = batch;
   let family = -1;
   let shape = -1;
   let service = -1;
@@ -75,7 +80,7 @@ export function observe(batch: Batch, dataid: number, observer: Observer, totals
       grouped = 0;
     }
   }
-  probeGroup(batch, dataid, observer, grouped);
+  return grouped;
 }
 
 function hashValue(batch: Batch, family: number, meaning: PackedMeaning): void {
