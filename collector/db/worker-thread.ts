@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import type { Call, Reply } from './serve.ts';
 
 const RESTART_DELAY_MS = 1000;
+const YOUNG_HEAP_MB = 3;
 
 export interface WorkerOptions<Event> {
   /** The module that calls `serve`, without its extension: `new URL('./worker', import.meta.url)`. */
@@ -13,8 +14,6 @@ export interface WorkerOptions<Event> {
   logger: Logger;
   /** Past this the worker is ended and restarted. A low limit also makes V8 collect sooner. */
   maxHeapMb: number;
-  /** Room for short-lived objects. More costs memory and saves CPU. */
-  youngHeapMb?: number;
   onEvent?: (event: Event) => void;
 }
 
@@ -53,11 +52,11 @@ export class WorkerThread<Api, Event = never> {
   }
 
   #start(): void {
-    const { module, data, logger, maxHeapMb, youngHeapMb = 3 } = this.#options;
+    const { module, data, logger, maxHeapMb } = this.#options;
     // Sources run as .ts and the build as .js.
     const worker = new Worker(new URL(module.href + extname(import.meta.url)), {
       workerData: data(),
-      resourceLimits: { maxOldGenerationSizeMb: maxHeapMb, maxYoungGenerationSizeMb: youngHeapMb },
+      resourceLimits: { maxOldGenerationSizeMb: maxHeapMb, maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
       // Early releases of Node 24 warn about node:sqlite.
       execArgv: ['--disable-warning=ExperimentalWarning'],
     });

@@ -12,7 +12,7 @@ export class EngineThread {
 
   constructor(data: () => EngineData, onEvent: (event: EngineEvent) => void, logger: Logger) {
     const module = new URL('./worker', import.meta.url);
-    this.#start = () => new WorkerThread({ module, data, onEvent, logger, maxHeapMb: 4096, youngHeapMb: 24 });
+    this.#start = () => new WorkerThread({ module, data, onEvent, logger, maxHeapMb: 4096 });
   }
 
   get isStarted(): boolean {

@@ -6,7 +6,7 @@ import { callTars, propertyCall, statCall } from '../../support/tars.ts';
 import { Rig, ROGUE } from '../rig.ts';
 
 const DURATION_MS = 30 * 60_000;
-const ROUND_MS = 5000;
+const ROUND_MS = 1000;
 const FIRST_PASSING_DATAID = 2000;
 
 const median = (values: number[]) => values.toSorted((left, right) => left - right)[values.length >> 1];
