@@ -84,7 +84,13 @@ export class Rig {
   async delivery(dataids = DATAIDS) {
     const requests = dataids.flatMap((dataid) => this.ledger.requests('acknowledged', dataid));
     const hasArrived = ({ arrived }) => !arrived.includes(0);
-    await eventually(() => assert.ok(requests.every(hasArrived), 'acknowledged samples are held up'), 60_000);
+    await eventually(() => assert.ok(requests.every(hasArrived)), 60_000).catch(() => {
+      const late = requests.filter((request) => !hasArrived(request)).length;
+      const { process } = this.collector;
+      assert.fail(
+        `${late} acknowledged requests are held up\n${process.output.slice(-3000)}${this.collector.describeFiles()}`,
+      );
+    });
   }
 
   /** Kills the collector. `meanwhile` runs before the next one starts. */

@@ -11,7 +11,8 @@ export async function callGrpc(collector, body: Buffer, options = {}) {
     channel = {},
     security = credentials.createInsecure(),
   } = options;
-  const client = new Client(collector.listen.grpc, security, { 'grpc.enable_http_proxy': 0, ...channel });
+  // Without the scheme each client makes a DNS resolver, whose descriptor every later child process would inherit.
+  const client = new Client(`ipv4:${collector.listen.grpc}`, security, { 'grpc.enable_http_proxy': 0, ...channel });
   const metadata = new Metadata();
   for (const [key, value] of Object.entries(headers)) metadata.set(key, value);
   const same = (bytes) => bytes;
