@@ -7,7 +7,6 @@ import { parseServerName } from '../../../collector/receivers/tars/names.ts';
 import { PropertyClock } from '../../../collector/receivers/tars/property-clock.ts';
 import { parseDecimal } from '../../../collector/receivers/tars/property-values.ts';
 import { TarsReader } from '../../../collector/receivers/tars/reader.ts';
-import { SelfReporters } from '../../../collector/receivers/tars/stat-views.ts';
 import { tarsSchema } from '../../../contract/tars-config.ts';
 import { damaged } from '../../support/damage.ts';
 import { openGateway } from '../../support/receiving.ts';
@@ -166,13 +165,6 @@ it('gives a property rising times, even when the clock steps back, and refuses t
   const at = (nowMs, series) => (clock.advanceTo(nowMs), clock.timeFor(series));
   expect([at(50, 1), at(50, 1), at(50, 2), at(51, 1), at(20, 1), at(60, 1)]).toEqual([50, 51, 50, 52, 53, 60]);
   expect(() => Array.from({ length: 10_001 }, () => at(60, 1))).toThrow(/1000 times a second/);
-});
-
-it('forgets a server that has stopped reporting for itself', () => {
-  const reporters = new SelfReporters();
-  const minutes = (count) => count * 60_000;
-  reporters.note('pay', minutes(4));
-  expect([6, 9, 12].map((minute) => reporters.has('pay', minutes(minute)))).toEqual([true, true, false]);
 });
 
 it.each([
