@@ -3,9 +3,8 @@ import { Counter, Gauge, type Registry } from 'prom-client';
 import type { BackendConfig } from '../../contract/backend.ts';
 import type { HttpClient } from '../outbound/client.ts';
 import { release } from '../wire/bytes.ts';
-import { EncoderV1 } from './encoder-v1.ts';
-import { EncoderV2 } from './encoder-v2.ts';
 import type { Encoder } from './encoder.ts';
+import { ENCODERS, type WriteRequest } from './request.ts';
 import { Turns } from './turns.ts';
 import { judge, judgeExemplars, type Verdict } from './verdict.ts';
 
@@ -50,15 +49,6 @@ export interface BackendDependencies {
   onRefusal: (dataid: number, backend: string, reason: string, message: string) => void;
 }
 
-export interface WriteRequest {
-  body: Buffer;
-  samples: number;
-  /** As for a `Parcel`. */
-  isExemplars: boolean;
-}
-
-export const ENCODERS = { 1: new EncoderV1(), 2: new EncoderV2() };
-
 /** One remote-write destination, as all its tenants share it. */
 export class Backend {
   readonly name: string;
@@ -95,16 +85,14 @@ export class Backend {
     return isRetry ? this.#retries.run(() => this.#requests.run(task)) : this.#requests.run(task);
   }
 
-  async send(dataid: number, encoder: Encoder, { body, samples, isExemplars }: WriteRequest): Promise<Verdict> {
+  async send(dataid: number, { encoder, body, samples, isExemplars }: WriteRequest): Promise<Verdict> {
     // Version 2 has no place for metadata without samples.
     if (samples === 0 && encoder.version === 2) return { kind: 'stored' };
     const { metrics, onRefusal } = this.#dependencies;
     const backend = this.name;
-    const { headers } = isExemplars ? ENCODERS[1] : encoder;
+    const headers = { ...encoder.headers, 'content-encoding': 'snappy' };
     metrics.sentBytes.inc({ backend }, body.length);
-    const reply = await this.client.post(dataid, { ...headers, 'content-encoding': 'snappy' }, body, () =>
-      release(body),
-    );
+    const reply = await this.client.post(dataid, headers, body, () => release(body));
     const code = 'status' in reply ? reply.status : 'error';
     const verdict = isExemplars ? judgeExemplars(reply, samples) : judge(reply, encoder.version, samples);
     metrics.requests.inc({ backend, code });

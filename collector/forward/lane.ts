@@ -119,7 +119,7 @@ export class Lane {
     const { name, encoder, config } = this.#backend;
     const request = shipment.nextRequest(records, encoder, config.max_samples_per_send);
     log.markAttempt(name, Math.max(shipment.to.sequence, this.#uncertainUntil));
-    const verdict = await this.#backend.send(log.dataid, encoder, request);
+    const verdict = await this.#backend.send(log.dataid, request);
     if (this.#state === 'closed') return 0;
 
     shipment.report(verdict);

@@ -12,14 +12,20 @@ export interface Parcel extends Selection {
   isExemplars?: boolean;
 }
 
+/** The part of a parcel that has only these of its rows. */
+function partOf(parcel: Parcel, rows: readonly number[]): Parcel & { mask: Uint8Array } {
+  const mask = new Uint8Array(parcel.to - parcel.from);
+  for (const row of rows) mask[row - parcel.from] = 1;
+  return { ...parcel, mask, samples: rows.length, isRefused: false };
+}
+
 /** Splits a parcel into what is left without these rows of exemplars, and those. */
 export function splitOffExemplars(parcel: Parcel, rows: readonly number[]): [rest: Parcel, exemplars: Parcel] {
-  const exemplars = new Uint8Array(parcel.to - parcel.from);
-  for (const row of rows) exemplars[row - parcel.from] = 1;
-  const rest = exemplars.map((isExemplar, at) => (parcel.mask?.[at] ?? 1) - isExemplar);
+  const exemplars = partOf(parcel, rows);
+  const mask = exemplars.mask.map((isExemplar, at) => (parcel.mask?.[at] ?? 1) - isExemplar);
   return [
-    { ...parcel, mask: rest, samples: parcel.samples - rows.length },
-    { ...parcel, mask: exemplars, samples: rows.length, isExemplars: true },
+    { ...parcel, mask, samples: parcel.samples - rows.length },
+    { ...exemplars, isExemplars: true },
   ];
 }
 
@@ -37,11 +43,7 @@ export function halve(parcel: Parcel, batches: readonly Batch[]): { halves: [Par
 
   const isOneSeries = rowsBySeries.size === 1;
   const groups = isOneSeries ? [...rowsBySeries.values()].flat().map((row) => [row]) : [...rowsBySeries.values()];
-  const half = (rows: number[]): Parcel => {
-    const mask = new Uint8Array(parcel.to - parcel.from);
-    for (const row of rows) mask[row - parcel.from] = 1;
-    return { ...parcel, mask, samples: rows.length, isRefused: false };
-  };
+  const half = (some: number[][]): Parcel => partOf(parcel, some.flat());
   const middle = groups.length >> 1;
-  return { halves: [half(groups.slice(0, middle).flat()), half(groups.slice(middle).flat())], isOneSeries };
+  return { halves: [half(groups.slice(0, middle)), half(groups.slice(middle))], isOneSeries };
 }

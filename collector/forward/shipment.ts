@@ -4,9 +4,9 @@ import type { Description } from '../batch/meaning.ts';
 import type { Outcome } from '../spool/ledger.ts';
 import type { Position } from '../spool/position.ts';
 import { RecordKind, type SpoolRecord } from '../spool/record.ts';
-import { ENCODERS, type WriteRequest } from './backend.ts';
 import type { Encoder } from './encoder.ts';
 import { halve, splitOffExemplars, type Parcel } from './parcel.ts';
+import { ENCODERS, type WriteRequest } from './request.ts';
 import { Rows } from './rows.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -74,7 +74,7 @@ export class Shipment {
       const to = (this.#nextRow = Math.max(rows.row + 1, from));
       this.#parcels.push({ from, to, samples: to - from, isUncertain: this.#isUncertain });
       this.#budget = HALVING_BUDGET;
-      return this.#requestForFirst(body, rows);
+      return this.#requestForFirst(encoder, body, rows);
     }
 
     const batches = [...batchesOf(records)];
@@ -83,11 +83,11 @@ export class Shipment {
     }
     const parcel = this.#parcels[0]!;
     const rows = new Rows(batches, parcel);
-    const body = (parcel.isExemplars ? ENCODERS[1] : encoder).encode(rows, descriptions, Infinity);
-    return this.#requestForFirst(body, rows);
+    const chosen = parcel.isExemplars ? ENCODERS[1] : encoder;
+    return this.#requestForFirst(chosen, chosen.encode(rows, descriptions, Infinity), rows);
   }
 
-  #requestForFirst(body: Buffer, { passedOver }: Rows): WriteRequest {
+  #requestForFirst(encoder: Encoder, body: Buffer, { passedOver }: Rows): WriteRequest {
     if (passedOver.length > 0) {
       const [rest, exemplars] = splitOffExemplars(this.#parcels[0]!, passedOver);
       this.#parcels[0] = rest;
@@ -95,7 +95,7 @@ export class Shipment {
       this.#parcels.push(exemplars);
     }
     const { samples, isExemplars = false } = this.#parcels[0]!;
-    return { body, samples, isExemplars };
+    return { encoder, body, samples, isExemplars };
   }
 
   #halveFirst(batches: readonly Batch[]): void {

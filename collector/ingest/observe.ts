@@ -43,7 +43,10 @@ export function observe(batch: Batch, dataid: number, observer: Observer, totals
   probeGroup(batch, dataid, observer, probeFullGroups(batch, dataid, observer, totalsDeltas));
 }
 
-/** Returns the size of the last group, which is not full. */
+/**
+ * Returns the size of the last group, which is not full. The caller probes that: V8 compiles this loop while it runs,
+ * and would throw the result away on reaching code after it.
+ */
 function probeFullGroups(batch: Batch, dataid: number, observer: Observer, totalsDeltas: boolean): number {
   const { pointFamily, pointSet, pointShape, setService, setScopeName, shapeStart, rowPart } = batch;
   let family = -1;
