@@ -3,6 +3,7 @@ import type { Receipt } from '../../ingest/ingest.ts';
 import { quote, RequestError } from '../../wire/request-error.ts';
 import type { Gateway } from '../gateway.ts';
 import { Call, Result } from './packet.ts';
+import type { Peer } from './peer.ts';
 import { PropertyServant } from './property.ts';
 import { TarsReader } from './reader.ts';
 import { StatServant } from './stat.ts';
@@ -26,7 +27,7 @@ const RESULTS_BY_STATUS: Record<number, number> = {
   503: Result.Overload,
 };
 
-type Method = (call: Call, address: string) => Promise<Receipt[]>;
+type Method = (call: Call, peer: Peer) => Promise<Receipt[]>;
 
 /** Runs the call in a frame, and words its answer. A one-way call has none. */
 export class Calls {
@@ -41,8 +42,8 @@ export class Calls {
     const property = new PropertyServant(gateway, this.#reader);
     const nothing: Method = () => Promise.resolve([]);
     const servants: Record<string, Record<string, Method>> = {
-      [STAT]: { reportMicMsg: (call, address) => stat.report(call, address), reportSampleMsg: nothing },
-      [PROPERTY]: { reportPropMsg: (call, address) => property.report(call, address) },
+      [STAT]: { reportMicMsg: (call, peer) => stat.report(call, peer), reportSampleMsg: nothing },
+      [PROPERTY]: { reportPropMsg: (call, peer) => property.report(call, peer) },
     };
     for (const [name, methods] of Object.entries(servants)) {
       for (const application of APPLICATIONS) {
@@ -52,12 +53,12 @@ export class Calls {
   }
 
   /** Never rejects. The frame has been read by the time this returns. */
-  run(frame: Buffer, address: string): Promise<Buffer | undefined> {
+  run(frame: Buffer, peer: Peer): Promise<Buffer | undefined> {
     const startedMs = performance.now();
     const call = new Call();
     try {
       call.read(this.#reader, frame, this.#gateway.limits().max_nesting);
-      return this.#methodOf(call)(call, address).then(
+      return this.#methodOf(call)(call, peer).then(
         (receipts) => this.#success(call, receipts, startedMs),
         (error: unknown) => this.#refusal(call, error, startedMs),
       );

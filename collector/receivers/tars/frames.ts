@@ -6,68 +6,92 @@ import { LENGTH_BYTES } from './encoding.ts';
 
 /** The protocol's own limit. It also tells another protocol's first bytes from a length. */
 const MAX_FRAME_BYTES = 10 * 1024 * 1024;
+/** Less than a connection costs anyway. Thousands of reporters may call at once, and none of them retries. */
+const FREE_BYTES = 8 * 1024;
+const NO_BYTES = Buffer.alloc(0);
 
-/** Cuts a connection's bytes into frames. One that spans chunks is held, within the in-flight budget. */
+/** Cuts a connection's bytes into frames, and keeps what is not taken yet within the in-flight budget. */
 export class Frames {
   readonly #inflight: InflightBudget;
-  readonly #address: string;
-  /** The start of the frame that is not whole yet. */
-  #held: ByteWriter | undefined;
+  #unread: Buffer = NO_BYTES;
+  /** Set while it holds exactly what is unread. */
+  #joined: ByteWriter | undefined;
   #claim: Claim | undefined;
-  #takenBytes = 0;
+  #claimedBytes = 0;
 
-  constructor(inflight: InflightBudget, address: string) {
-    this.#address = address;
+  constructor(inflight: InflightBudget) {
     this.#inflight = inflight;
   }
 
-  get isMidFrame(): boolean {
-    return this.#held !== undefined;
+  get unreadBytes(): number {
+    return this.#unread.length;
   }
 
-  /** Throws a `RequestError` for a frame that cannot be taken; `release` then gives its start. */
-  push(chunk: Buffer, onFrame: (frame: Buffer) => void): void {
-    if (this.#held !== undefined) {
-      this.#hold(chunk);
-      if (this.#held.length < this.#lengthOf(this.#held.written)) return this.#charge();
-      chunk = this.release();
-    }
-    try {
-      for (let length; chunk.length >= (length = this.#lengthOf(chunk)); chunk = chunk.subarray(length)) {
-        onFrame(chunk.subarray(0, length));
-      }
-    } finally {
-      if (chunk.length > 0) this.#hold(chunk);
-    }
-    this.#charge();
+  push(chunk: Buffer): void {
+    if (this.#unread.length === 0) this.#unread = chunk;
+    else this.#join(chunk);
   }
 
-  /** Gives up the unfinished frame, and returns what had come of it. */
+  /** Throws a `RequestError` if the next frame can never be taken; `release` then gives its start. */
+  hasWhole(): boolean {
+    return this.#unread.length >= this.#nextLength();
+  }
+
+  /** Call only after `hasWhole`. */
+  take(): Buffer {
+    const frame = this.#unread.subarray(0, this.#unread.readUInt32BE());
+    this.#unread = this.#unread.subarray(frame.length);
+    this.#joined = undefined;
+    return frame;
+  }
+
+  /** Call before what is unread is left to wait. Throws as `hasWhole` does, and also if there is no room. */
+  hold(owner: string): void {
+    const { length, buffer } = this.#unread;
+    if (length === 0) return void this.release();
+    // A short rest must not keep a long buffer alive.
+    if (buffer.byteLength > 2 * length + FREE_BYTES) this.#join(NO_BYTES);
+    if (length <= FREE_BYTES && this.hasWhole()) return this.#unclaim();
+
+    const claim = (this.#claim ??= this.#inflight.claim(owner));
+    if (length > this.#claimedBytes) {
+      // Only the next frame asks for room, since several together may be more than one body may.
+      const nextBytes = Math.min(length, this.#nextLength());
+      const grantedBytes = Math.min(this.#claimedBytes, nextBytes);
+      claim.resize(grantedBytes);
+      claim.take(nextBytes - grantedBytes);
+    }
+    claim.resize((this.#claimedBytes = length));
+  }
+
+  /** Gives up what is unread, and returns it. */
   release(): Buffer {
-    const start = this.#held?.written ?? Buffer.alloc(0);
+    const unread = this.#unread;
+    this.#unread = NO_BYTES;
+    this.#joined = undefined;
+    this.#unclaim();
+    return unread;
+  }
+
+  #unclaim(): void {
     this.#claim?.release();
     this.#claim = undefined;
-    this.#takenBytes = 0;
-    this.#held = undefined;
-    return start;
+    this.#claimedBytes = 0;
   }
 
-  #lengthOf(start: Buffer): number {
-    if (start.length < LENGTH_BYTES) return Infinity;
-    const length = start.readUInt32BE();
+  #nextLength(): number {
+    if (this.#unread.length < LENGTH_BYTES) return Infinity;
+    const length = this.#unread.readUInt32BE();
     if (length < LENGTH_BYTES) throw malformed(`not valid Tars: a frame has the length ${length}`);
     if (length > MAX_FRAME_BYTES) throw tooLarge(`a Tars frame is over ${MAX_FRAME_BYTES} bytes, or this is not Tars`);
     this.#inflight.checkSize(length);
     return length;
   }
 
-  #hold(chunk: Buffer): void {
-    (this.#held ??= new ByteWriter()).append(bytesOf(chunk), 0, chunk.length);
-  }
-
-  #charge(): void {
-    if (this.#held === undefined) return;
-    (this.#claim ??= this.#inflight.claim(this.#address)).take(this.#held.length - this.#takenBytes);
-    this.#takenBytes = this.#held.length;
+  #join(chunk: Buffer): void {
+    const parts = this.#joined === undefined ? [this.#unread, chunk] : [chunk];
+    const joined = (this.#joined ??= new ByteWriter());
+    for (const part of parts) joined.append(bytesOf(part), 0, part.length);
+    this.#unread = joined.written;
   }
 }

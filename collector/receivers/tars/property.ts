@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Receipt } from '../../ingest/ingest.ts';
 import type { Gateway } from '../gateway.ts';
 import type { Call } from './packet.ts';
+import type { Peer } from './peer.ts';
 import { PropertyClock } from './property-clock.ts';
 import { readPropertyEntries, type PropertyEntry } from './property-report.ts';
 import { PropertySeries } from './property-series.ts';
@@ -24,9 +25,9 @@ export class PropertyServant {
   }
 
   /** Resolves once the call is in the spool. */
-  report(call: Call, address: string): Promise<Receipt[]> {
-    const bySender = new EntriesBySender<PropertyEntry>(this.#gateway, call.token);
-    readPropertyEntries(this.#reader, call.openArgument(this.#reader, 1, 'statmsg'), address, (entry) =>
+  report(call: Call, peer: Peer): Promise<Receipt[]> {
+    const bySender = new EntriesBySender<PropertyEntry>(this.#gateway, peer, call.token);
+    readPropertyEntries(this.#reader, call.openArgument(this.#reader, 1, 'statmsg'), peer.address, (entry) =>
       bySender.add(entry, entry.reporter.name.token),
     );
     this.#clock.advanceTo(Date.now());

@@ -2,6 +2,7 @@ import type { Sender } from '../../tenants/tenants.ts';
 import { malformed, RequestError, tooLarge } from '../../wire/request-error.ts';
 import type { Gateway } from '../gateway.ts';
 import { TOKEN_KEY } from './names.ts';
+import type { Peer } from './peer.ts';
 
 const MAX_TOKENS_IN_CALL = 1000;
 /** About the memory of a decoded entry, which can be as short as 20 bytes in a frame. */
@@ -16,12 +17,14 @@ export function checkDecodedSize(bytes: number, { limits }: Gateway): void {
 /** Sorts a call's entries by who sent them. A token in the call's context covers all; otherwise each has its own. */
 export class EntriesBySender<Entry> {
   readonly #gateway: Gateway;
+  readonly #peer: Peer;
   readonly #callToken: string | undefined;
   readonly #groups = new Map<string | undefined, { sender: Sender; entries: Entry[] }>();
   #entries = 0;
 
-  constructor(gateway: Gateway, callToken: string | undefined) {
+  constructor(gateway: Gateway, peer: Peer, callToken: string | undefined) {
     this.#gateway = gateway;
+    this.#peer = peer;
     this.#callToken = callToken;
   }
 
@@ -32,7 +35,9 @@ export class EntriesBySender<Entry> {
     const group = this.#groups.get(token);
     if (group !== undefined) return void group.entries.push(entry);
     if (this.#groups.size === MAX_TOKENS_IN_CALL) throw malformed(`a call holds over ${MAX_TOKENS_IN_CALL} tokens`);
-    this.#groups.set(token, { sender: this.#senderOf(token), entries: [entry] });
+    const sender = this.#senderOf(token);
+    this.#peer.token = sender.token;
+    this.#groups.set(token, { sender, entries: [entry] });
   }
 
   admitted(): { sender: Sender; entries: Entry[] }[] {

@@ -3,6 +3,7 @@ import type { TarsConfig } from '../../../contract/tars-config.ts';
 import type { Gateway } from '../gateway.ts';
 import { Calls } from './calls.ts';
 import { Connection } from './connection.ts';
+import { Turns } from './turns.ts';
 
 /** Tars Stat and Property, for a TCP listener. `config` gives the settings in force now. */
 export function tarsService(
@@ -10,11 +11,15 @@ export function tarsService(
   config: () => TarsConfig,
 ): { serve(socket: Socket): () => void; drain(): Promise<unknown> } {
   const calls = new Calls(gateway, config);
+  const turns = new Turns(gateway.pacer);
   return {
     serve(socket) {
-      const connection = new Connection(socket, calls, gateway);
+      const connection = new Connection(socket, calls, turns, gateway);
       return () => connection.finish();
     },
-    drain: () => calls.drain(),
+    async drain() {
+      await Promise.all([calls.drain(), turns.allTaken()]);
+      await calls.drain();
+    },
   };
 }

@@ -2,6 +2,7 @@ import type { TarsConfig } from '../../../contract/tars-config.ts';
 import type { Receipt } from '../../ingest/ingest.ts';
 import type { Gateway } from '../gateway.ts';
 import type { Call } from './packet.ts';
+import type { Peer } from './peer.ts';
 import type { TarsReader } from './reader.ts';
 import { SelfReporters } from './self-reporters.ts';
 import { checkDecodedSize, EntriesBySender } from './senders.ts';
@@ -26,16 +27,17 @@ export class StatServant {
   }
 
   /** Resolves once the call's window is in the spool. */
-  report(call: Call, address: string): Promise<Receipt[]> {
+  report(call: Call, peer: Peer): Promise<Receipt[]> {
     const reader = this.#reader;
     const config = this.#config();
     if (this.#rules?.config !== config) this.#rules = new ViewRules(config, this.#selfReporters);
     const rules = this.#rules;
 
-    const bySender = new EntriesBySender<StatEntry>(this.#gateway, call.token);
+    const bySender = new EntriesBySender<StatEntry>(this.#gateway, peer, call.token);
     readStatEntries(reader, call.openArgument(reader, 1, 'msg'), (entry) => bySender.add(entry, tokenOfEntry(entry)));
     const role = reader.int(call.openArgument(reader, 2, 'bFromClient')) === 0 ? 'server' : 'client';
 
+    const { address } = peer;
     const nowMs = performance.now();
     let callBytes = 0;
     const parts = bySender.admitted().map(({ sender, entries }) => {

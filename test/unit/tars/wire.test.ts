@@ -4,6 +4,7 @@ import { Calls } from '../../../collector/receivers/tars/calls.ts';
 import { bytes, frame, head, int, map, string, Type } from '../../../collector/receivers/tars/encoding.ts';
 import { Frames } from '../../../collector/receivers/tars/frames.ts';
 import { parseServerName } from '../../../collector/receivers/tars/names.ts';
+import { Peer } from '../../../collector/receivers/tars/peer.ts';
 import { PropertyClock } from '../../../collector/receivers/tars/property-clock.ts';
 import { parseDecimal } from '../../../collector/receivers/tars/property-values.ts';
 import { TarsReader } from '../../../collector/receivers/tars/reader.ts';
@@ -81,7 +82,7 @@ describe('the reader', () => {
   });
 });
 
-it('cuts the same frames from a stream however it is chunked', async () => {
+it('cuts the same frames from a stream however it is chunked, and however many wait', async () => {
   const payloads = fc.array(fc.uint8Array({ maxLength: 40 }), { minLength: 1 });
   await fc.assert(
     fc.property(payloads, fc.array(fc.integer({ min: 1, max: 60 }), { minLength: 1 }), (contents, sizes) => {
@@ -90,9 +91,12 @@ it('cuts the same frames from a stream however it is chunked', async () => {
       const frames = new Frames(gateway.inflight);
       const received = [];
       for (let at = 0, turn = 0; at < stream.length; turn++) {
-        frames.push(stream.subarray(at, (at += sizes[turn % sizes.length])), (whole) => received.push(whole));
+        frames.push(stream.subarray(at, (at += sizes[turn % sizes.length])));
+        if (turn % 2 === 0 && frames.hasWhole()) received.push(frames.take());
+        frames.hold('');
       }
-      expect([received, frames.isMidFrame]).toEqual([sent, false]);
+      while (frames.hasWhole()) received.push(frames.take());
+      expect([received, frames.release().length]).toEqual([sent, 0]);
     }),
   );
 });
@@ -118,7 +122,7 @@ describe('calls', () => {
     for (const call of [stat, property]) {
       for (const args of await sample([call.args])) frames.push(requestFrame({ ...call, args }));
     }
-    const answering = frames.map((framed) => calls.run(framed, '127.0.0.1'));
+    const answering = frames.map((framed) => calls.run(framed, new Peer('127.0.0.1')));
     await calls.drain();
     const answers = await Promise.all(answering);
     expect(errors).toEqual([]);
@@ -129,7 +133,7 @@ describe('calls', () => {
     const calls = new Calls(gateway, () => config.tars);
     const large = requestFrame(statCall(Array.from({ length: 6000 }, (_, code) => ({ code, success: 1 }))));
     times.length = 0;
-    const answering = [calls.run(large, ''), calls.run(large, ''), calls.run(large, '')];
+    const answering = Array.from({ length: 3 }, () => calls.run(large, new Peer('')));
     expect(times).toHaveLength(2);
     await Promise.all([calls.drain(), ...answering]);
     expect(new Set(times).size).toBe(3);
