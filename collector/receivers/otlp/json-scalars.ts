@@ -10,6 +10,8 @@ const TWO_TO_32 = 0x1_0000_0000;
 const EXACT_DIGITS = 15;
 const MAX_NUMBER_LENGTH = 400;
 const DECIMAL = /^-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+const HEX = /^[\da-f]*$/i;
+const BASE64 = /^[\w+/-]*={0,2}$/;
 
 /** The value of a short run of digits with at most one point, or NaN for anything else. */
 function plainDecimal(bytes: Buffer, start: number, end: number, mayHavePoint: boolean): number {
@@ -128,15 +130,19 @@ const string: ScalarWriter = (json, out) => {
 const base64: ScalarWriter = (json, out) => {
   const text = json.text();
   writeBytes(out, Buffer.from(text, 'base64'));
-  return json.isQuoted && /^[\w+/-]*={0,2}$/.test(text);
+  return json.isQuoted && BASE64.test(text);
 };
 
-/** OTLP writes ids in hex. Encoders that know only protobuf's rules write base64, which for 8 or 16 bytes ends in "=". */
+/**
+ * OTLP writes ids in hex. Encoders that know only protobuf's rules write base64, which for 8 or 16 bytes ends in "=".
+ * Any other string is no id, as OTLP asks: loggers put a UUID, "0" or "-" there.
+ */
 export const traceOrSpanId: ScalarWriter = (json, out) => {
   const text = json.text();
-  if (text.endsWith('=')) return base64(json, out);
-  writeBytes(out, Buffer.from(text, 'hex'));
-  return json.isQuoted && text.length % 2 === 0 && /^[\da-f]*$/i.test(text);
+  if (text.length % 2 === 0 && HEX.test(text)) writeBytes(out, Buffer.from(text, 'hex'));
+  else if (text.endsWith('=') && BASE64.test(text)) writeBytes(out, Buffer.from(text, 'base64'));
+  else out.varint(0);
+  return json.isQuoted;
 };
 
 const int32 = integer(32, true, writeVarint);

@@ -11,7 +11,10 @@ import { KeyValue } from './key-value.ts';
 const LogTag = tagsOf(EVENTS, 'LogRecord');
 const STRING_TAG = tagsOf(EVENTS, 'AnyValue').stringValue;
 const ERROR = SEVERITIES.indexOf('error');
+const FATAL = SEVERITIES.indexOf('fatal');
 const UNKNOWN = -1;
+/** A negative number reads as one above this. */
+const MAX_INT32 = 0x7fff_ffff;
 
 /** The words of common logging libraries and of syslog, in the order of `SEVERITIES`. */
 const SEVERITY_WORDS = [
@@ -88,11 +91,14 @@ export class LogReader implements EventReader {
 
   /** Agents that tail files often give the word alone. */
   #severityOf(number: number, wordStart: number, wordEnd: number): number {
-    const severity = Math.ceil(number / SEVERITY_STEPS.length) - 1;
-    if (severity >= 0 && severity < SEVERITIES.length) return severity;
-    if (wordStart === wordEnd) return UNKNOWN;
+    const severity = number > MAX_INT32 ? UNKNOWN : Math.ceil(number / SEVERITY_STEPS.length) - 1;
+    if (severity >= 0 && severity <= FATAL) return severity;
+    // OTLP takes every number from 17 up as an error, but one past its scale may be another library's level.
+    const byNumber = Math.min(severity, FATAL);
+    if (wordStart === wordEnd) return byNumber;
     const word = this.#reader.bytes.toString('utf8', wordStart, wordEnd).trim();
-    return SEVERITY_WORDS.findIndex((words) => words.test(word));
+    const byWord = SEVERITY_WORDS.findIndex((words) => words.test(word));
+    return byWord === UNKNOWN ? byNumber : byWord;
   }
 
   #addBody(end: number): number {

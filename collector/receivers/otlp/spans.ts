@@ -65,7 +65,7 @@ export class SpanReader implements EventReader {
         endAt = reader.pos;
         point.timeMs = reader.nanosAsMillis(end);
       } else if (tag === SpanTag.status) {
-        status = this.#readStatus(event, reader.enter(end));
+        status = this.#readStatus(event, status, reader.enter(end));
       } else {
         reader.skip(tag, end);
       }
@@ -81,9 +81,9 @@ export class SpanReader implements EventReader {
     return true;
   }
 
-  #readStatus({ detail }: Event, end: number): number {
+  /** Protobuf merges a message that comes twice, so `code` is the earlier part's. */
+  #readStatus({ detail }: Event, code: number, end: number): number {
     const reader = this.#reader;
-    let code = UNSET;
     while (reader.pos < end) {
       const tag = reader.varint(end);
       if (tag === StatusTag.code) code = reader.varint(end);

@@ -40,11 +40,13 @@ async function scan(signal, body: Buffer, toProtobuf?) {
   return { partial, kept };
 }
 
+const scanJson = (signal, text: string) =>
+  scan(signal, Buffer.from(text), (body) => new JsonTranscoder(signal.schema).transcode(body, signal.messageName, 32));
+
 /** Sends a request in both encodings, which must agree. */
 async function send(request) {
   const signal = request.resourceSpans ? spans : logs;
-  const transcode = (body) => new JsonTranscoder(signal.schema).transcode(body, signal.messageName, 32);
-  const asJson = await scan(signal, Buffer.from(JSON.stringify(request)), transcode);
+  const asJson = await scanJson(signal, JSON.stringify(request));
   assert.deepEqual(await scan(signal, eventsToProtobuf(request)), asJson);
   return asJson;
 }
@@ -93,6 +95,12 @@ describe('a span', () => {
   it('keeps its own fields and its DataID against attributes of the same names', async () => {
     const { labels } = await keptSpan('a', 1, { labels: { 'status.code': '200', span_name: 'b', dataid: '7' } });
     assert.deepEqual(labels, { ...SHARED, span_kind: 'server', span_name: 'a', status_code: 'unset' });
+  });
+
+  it('has the parts of its status merged', async () => {
+    const text = JSON.stringify(spansRequest([span('a', 1, { status: { message: 'no' } })]));
+    const { kept } = await scanJson(spans, text.replace('"status":', `$&{"code":${ERROR}},$&`));
+    assert.deepEqual([kept[0].labels.status_code, kept[0].text], ['error', 'no']);
   });
 
   it('lasts 0 ms if it ends before it starts', async () => {
@@ -171,8 +179,41 @@ describe('a log record', () => {
     assert.deepEqual([labels.severity, isFailure], [severity, severity === 'fatal']);
   });
 
+  // In JSON only, since protobufjs leaves out a number that its enum lacks.
+  it.each([
+    [25, '', 'fatal'],
+    [25, 'ERROR+8', 'fatal'],
+    [30, 'info', 'info'],
+    [-3, 'DEBUG-8', undefined],
+  ])('with %i, off the scale, and %j has severity %s', async (severityNumber, severityText, severity) => {
+    const request = logsRequest([logRecord('x', { severityNumber, severityText })]);
+    const [{ labels, isFailure }] = (await scanJson(logs, JSON.stringify(request))).kept;
+    assert.deepEqual([labels.severity, isFailure], [severity, severity === 'fatal']);
+  });
+
   it('without a time takes the time when it was observed', async () => {
     assert.equal((await keptLog('x', { timeMs: 0, observedTimeUnixNano: `${T - 7}000000` })).timeMs, T - 7);
+  });
+
+  it.each([
+    [TRACE.toUpperCase(), TRACE],
+    [Buffer.from(TRACE, 'hex').toString('base64'), TRACE],
+    ['0af76519-16cd-43dd-8448-eb211c80319c', ''],
+    [`${TRACE}0`, ''],
+    [`${TRACE}-1`, ''],
+    ['0', ''],
+    ['not set=', ''],
+  ])('in JSON with the trace id %j is kept, with %j', async (traceId, expected) => {
+    const { kept } = await scanJson(logs, JSON.stringify(logsRequest([logRecord('x', { traceId })])));
+    assert.deepEqual([kept[0].traceId, kept[0].text], [expected, 'x']);
+  });
+
+  it('leaves out attributes that refer to a string table, which only profiles have', async () => {
+    const attributes = [
+      { keyStrindex: 1, value: { stringValue: 'a' } },
+      { key: 'b', value: { stringValueStrindex: 2 } },
+    ];
+    assert.deepEqual((await keptLog('x', { attributes })).labels, SHARED);
   });
 
   it('has a structured body as JSON', async () => {
