@@ -1,7 +1,7 @@
 import { Counter, type Registry } from 'prom-client';
 import type { Limits } from '../../contract/config.ts';
-import type { Batch } from '../batch/batch.ts';
 import { BatchBuilder } from '../batch/builder.ts';
+import { maskToken } from '../batch/event-text.ts';
 import { EventsEncoder, type EventSource } from '../batch/events.ts';
 import type { Rejected } from '../batch/rejection.ts';
 import { RecordKind } from '../spool/record.ts';
@@ -26,8 +26,6 @@ export interface EventFeed {
 }
 
 const RECORD_KINDS = { spans: RecordKind.Spans, logs: RecordKind.Logs };
-/** A shorter token could well be part of ordinary text. */
-const MIN_SECRET_BYTES = 16;
 
 /** The way in for spans and log records. They feed rules only, and each counts as a sample towards a tenant's rate. */
 export class EventIngest {
@@ -104,13 +102,4 @@ function withoutRule(dataid: number, feed: EventFeed): Rejected[] {
   const points = feed.count();
   const message = `no roll-up rule of DataID ${dataid} reads ${feed.source}, and nothing else keeps them`;
   return points === 0 ? [] : [{ reason: 'no_rule', message, points, samples: points }];
-}
-
-/** Spans and logs quote URLs and headers, so a token may stand inside any longer text. */
-function maskToken({ text: { bytes } }: Batch, token: string): void {
-  const secret = Buffer.from(token);
-  if (secret.length < MIN_SECRET_BYTES) return;
-  for (let at = bytes.indexOf(secret); at >= 0; at = bytes.indexOf(secret, at + secret.length)) {
-    bytes.fill('*', at, at + secret.length);
-  }
 }

@@ -1,7 +1,7 @@
 import { NONE } from '../../batch/batch.ts';
 import { Point, type BatchBuilder } from '../../batch/builder.ts';
+import { cutEventText } from '../../batch/event-text.ts';
 import { Detail } from '../../batch/events.ts';
-import { cutToBytes } from '../../wire/cut-text.ts';
 import type { ProtoReader } from '../../wire/proto-reader.ts';
 import { AttributeSpan } from './attributes.ts';
 
@@ -51,7 +51,6 @@ export function readId(reader: ProtoReader, bytes: number, end: number): number 
 
 /** Adds a string of the request to the dictionary, cut to the length of a label's value. */
 export function addText({ dictionary, rules }: BatchBuilder, reader: ProtoReader, start: number, end: number): number {
-  const maxBytes = rules.limits.max_label_value_bytes;
-  if (end - start <= maxBytes) return dictionary.bytes(reader, start, end);
-  return dictionary.string(cutToBytes(reader.bytes.toString('utf8', start, end), maxBytes));
+  if (end - start <= rules.limits.max_label_value_bytes) return dictionary.bytes(reader, start, end);
+  return dictionary.string(cutEventText(reader.bytes.toString('utf8', start, end), rules));
 }

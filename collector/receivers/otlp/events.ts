@@ -1,9 +1,9 @@
 import { NONE } from '../../batch/batch.ts';
 import { namesOf, type BatchBuilder } from '../../batch/builder.ts';
+import { cutEventText } from '../../batch/event-text.ts';
 import type { EventsEncoder } from '../../batch/events.ts';
 import { GAUGE } from '../../batch/meaning.ts';
 import type { EventIngest } from '../../ingest/events.ts';
-import { cutToBytes } from '../../wire/cut-text.ts';
 import type { ProtoReader } from '../../wire/proto-reader.ts';
 import { MISS, SpanCache } from '../../wire/span-cache.ts';
 import { Attributes, type AttributeSpan } from './attributes.ts';
@@ -74,10 +74,7 @@ export class EventScanner implements EnvelopeVisitor {
 
   #addFamily({ nameStart, nameEnd }: Event): number {
     const { dictionary, rules } = this.#builder;
-    const given = cutToBytes(
-      this.#reader.bytes.toString('utf8', nameStart, nameEnd),
-      rules.limits.max_label_value_bytes,
-    );
+    const given = cutEventText(this.#reader.bytes.toString('utf8', nameStart, nameEnd), rules);
     const name = given || this.#items.defaultName;
     const names = dictionary.metricNames(name, namesOf(GAUGE), 'verbatim');
     const family = this.#builder.family(names, dictionary.string(name), this.#unit, NONE, GAUGE);

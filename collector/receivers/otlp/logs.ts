@@ -1,7 +1,7 @@
 import { NONE } from '../../batch/batch.ts';
 import type { BatchBuilder } from '../../batch/builder.ts';
+import { cutEventText } from '../../batch/event-text.ts';
 import { SPAN_ID_BYTES, TRACE_ID_BYTES } from '../../batch/events.ts';
-import { cutToBytes } from '../../wire/cut-text.ts';
 import type { ProtoReader } from '../../wire/proto-reader.ts';
 import { tagsOf } from '../../wire/schema.ts';
 import { EVENTS, SEVERITIES, SEVERITY_STEPS } from './event-schema.ts';
@@ -112,6 +112,6 @@ export class LogReader implements EventReader {
     const { dictionary, rules } = this.#builder;
     this.#body.valueStart = start;
     this.#body.valueEnd = end;
-    return dictionary.string(cutToBytes(this.#body.text(reader, rules.limits), rules.limits.max_label_value_bytes));
+    return dictionary.string(cutEventText(this.#body.text(reader, rules.limits), rules));
   }
 }

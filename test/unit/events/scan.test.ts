@@ -237,6 +237,15 @@ describe('what reaches the spool', () => {
     }
   });
 
+  it('holds no part of a token that a name or body is cut in', async () => {
+    const text = `${'x'.repeat(85)}${TOKEN}`;
+    const { name, labels, text: message } = await keptSpan(text, 1, { status: { message: text } });
+    const bodies = [await keptLog(text), await keptLog({ arrayValue: { values: [{ stringValue: text }] } })];
+    for (const kept of [name, labels.span_name, message, ...bodies.map((log) => log.text)]) {
+      assert.match(kept, /x\*+$/);
+    }
+  });
+
   it('is readable, or the request refused as malformed, however the bytes are damaged', async () => {
     const more = { traceId: TRACE, labels: { a: 'b', n: { intValue: 3 } } };
     const bodies = [
