@@ -1,9 +1,9 @@
 import type { NameFilter } from '../../../contract/globs.ts';
 import { NONE } from '../../batch/batch.ts';
 import type { BatchBuilder } from '../../batch/builder.ts';
+import { cutEventText } from '../../batch/event-text.ts';
 import { NameOrder } from '../../batch/name-order.ts';
 import { Rejection } from '../../batch/rejection.ts';
-import { cutToBytes } from '../../wire/cut-text.ts';
 import type { ProtoReader } from '../../wire/proto-reader.ts';
 import { MISS, SpanCache } from '../../wire/span-cache.ts';
 import { KeyValue } from './key-value.ts';
@@ -115,7 +115,7 @@ export class Attributes {
     const label = this.#wholeLabel(pair);
     if (label >= NONE || !this.#rules.isLenient) return label;
     const { dictionary, rules } = this.#builder;
-    const text = cutToBytes(pair.text(this.#reader, rules.limits), rules.limits.max_label_value_bytes);
+    const text = cutEventText(pair.text(this.#reader, rules.limits), rules);
     return Math.max(dictionary.label(pair.key(this.#reader), text), NONE);
   }
 
@@ -134,15 +134,15 @@ export class Attributes {
 
   /** Keys that give one label name have their values joined by ";", in the order of the keys. */
   #joinedLabels(span: AttributeSpan): number[] {
-    const { dictionary } = this.#builder;
+    const { dictionary, rules } = this.#builder;
     const keys: Buffer[] = [];
     const labels = this.#eachLabel(span, keys);
     if (labels.some((label) => label < 0)) return labels;
     const byKey = labels.map((label, index) => ({ label, key: keys[index]! })).sort((a, b) => a.key.compare(b.key));
-    return Array.from(
-      Map.groupBy(byKey, ({ label }) => dictionary.nameOf(label)),
-      ([name, sharing]) =>
-        dictionary.label(name, sharing.map(({ label }) => dictionary.valueOf(label)).join(';'), 'verbatim'),
-    );
+    const byName = Map.groupBy(byKey, ({ label }) => dictionary.nameOf(label));
+    return Array.from(byName, ([name, sharing]) => {
+      const joined = sharing.map(({ label }) => dictionary.valueOf(label)).join(';');
+      return dictionary.label(name, this.#rules.isLenient ? cutEventText(joined, rules) : joined, 'verbatim');
+    });
   }
 }

@@ -39,7 +39,7 @@ export class EventScanner implements EnvelopeVisitor {
   /** Scans one group of `resourcesByToken`. */
   scan(resources: readonly number[], sender: OtlpSender): void {
     // A stack trace too long for a label must not keep its error from being counted.
-    this.#attributes.begin({ ...this.#convention.begin(sender), isLenient: true });
+    this.#attributes.begin(this.#convention.begin(sender, { isLenient: true }));
     this.#families.clear();
     this.#nameLabelOfFamily = [];
     this.#unit = this.#builder.dictionary.string(this.#items.unit);

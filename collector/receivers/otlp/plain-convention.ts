@@ -28,10 +28,10 @@ export class PlainConvention implements Convention {
     this.#attributes = new Attributes(reader, builder);
   }
 
-  begin(sender: OtlpSender): AttributeRules {
+  begin(sender: OtlpSender, { isLenient = false } = {}): AttributeRules {
     this.#sender = sender;
-    this.#attributes.begin({ isLabel: sender.tenant.isResourceLabel });
-    return withoutCommandLines(sender.tenant.isResourceLabel);
+    this.#attributes.begin({ isLabel: sender.tenant.isResourceLabel, isLenient });
+    return { ...withoutCommandLines(sender.tenant.isResourceLabel), isLenient };
   }
 
   beginResource(attributes: AttributeSpan): void {

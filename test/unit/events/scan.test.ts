@@ -246,6 +246,18 @@ describe('what reaches the spool', () => {
     }
   });
 
+  it("has any attribute cut, a resource's and joined ones too, with no part of a token", async () => {
+    const long = `${'x'.repeat(85)}${TOKEN}`;
+    const labels = { url: long, 'a.b': 'y'.repeat(60), a_b: 'z'.repeat(60) };
+    const { partial, kept } = await send(
+      spansRequest([span('GET', 1, { labels })], { resource: { origin: long, '%': 'v' } }),
+    );
+    assert.equal(partial, undefined);
+    const masked = 'x'.repeat(85).padEnd(100, '*');
+    const { url, origin, a_b } = kept[0].labels;
+    assert.deepEqual([url, origin, a_b], [masked, masked, `${'y'.repeat(60)};${'z'.repeat(39)}`]);
+  });
+
   it('is readable, or the request refused as malformed, however the bytes are damaged', async () => {
     const more = { traceId: TRACE, labels: { a: 'b', n: { intValue: 3 } } };
     const bodies = [
