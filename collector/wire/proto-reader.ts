@@ -10,6 +10,7 @@ export function tag(field: number, wireType: number): number {
 
 const TWO_TO_32 = 0x1_0000_0000;
 const MAX_VARINT_BYTES = 10;
+const MAX_TAG = 0x3fff_ffff;
 
 /**
  * Reads protobuf in place. Methods take the `end` of the enclosing message and refuse to pass it.
@@ -19,12 +20,40 @@ export class ProtoReader implements Bytes {
   bytes: Buffer = Buffer.alloc(0);
   view: DataView = viewOf(this.bytes);
   pos = 0;
+  /** Of the last `field`. */
+  tag = 0;
 
   open(bytes: Buffer): this {
     this.bytes = bytes;
     this.view = viewOf(bytes);
     this.pos = 0;
     return this;
+  }
+
+  /**
+   * Notes the tag of the field at `at`, moves to its content, and returns where it ends. A hot loop keeps that in a
+   * variable of its own, so that finding the next field waits for one read of memory and not for four.
+   */
+  field(at: number, end: number): number {
+    if (at + 2 <= end) {
+      const head = this.view.getUint16(at, true);
+      const isShort = (head & 0x8087) === Wire.Delimited;
+      const fieldEnd = isShort ? at + 2 + (head >> 8) : at + 9;
+      if ((isShort || (head & 0x87) === Wire.Fixed64) && fieldEnd <= end && (head & 0x78) !== 0) {
+        this.tag = head & 0x7f;
+        this.pos = isShort ? at + 2 : at + 1;
+        return fieldEnd;
+      }
+    }
+    return this.#anyField(at, end);
+  }
+
+  #anyField(at: number, end: number): number {
+    this.pos = at;
+    const fieldTag = this.varint(end);
+    // A longer tag is no field that is known here, and would make every tag a boxed number.
+    this.tag = fieldTag <= MAX_TAG ? fieldTag | 0 : MAX_TAG;
+    return fieldTag < 8 ? this.#enterScalar(fieldTag, end) : this.enterNumbers(fieldTag, end);
   }
 
   /** An unsigned varint, or a field's tag. Exact up to 2^53. */
@@ -44,12 +73,15 @@ export class ProtoReader implements Bytes {
   }
 
   #longVarint(end: number): number {
-    const last = Math.min(end, this.pos + MAX_VARINT_BYTES);
+    const { bytes, pos } = this;
+    const last = Math.min(end, pos + MAX_VARINT_BYTES);
     let value = 0;
-    for (let scale = 1; this.pos < last; scale *= 0x80) {
-      const byte = this.bytes[this.pos++]!;
+    for (let at = pos, scale = 1; at < last; at++, scale *= 0x80) {
+      const byte = bytes[at]!;
       value += (byte & 0x7f) * scale;
-      if (byte < 0x80) return value;
+      if (byte >= 0x80) continue;
+      this.pos = at + 1;
+      return value;
     }
     throw this.#broken('a number is cut short or too long');
   }
@@ -79,7 +111,10 @@ export class ProtoReader implements Bytes {
 
   /** Like `enter`, for a repeated number: a packed run of them, or just one. */
   enterNumbers(fieldTag: number, end: number): number {
-    if ((fieldTag & 7) === Wire.Delimited) return this.enter(end);
+    return (fieldTag & 7) === Wire.Delimited ? this.enter(end) : this.#enterScalar(fieldTag, end);
+  }
+
+  #enterScalar(fieldTag: number, end: number): number {
     const start = this.pos;
     this.skip(fieldTag, end);
     const numberEnd = this.pos;
@@ -141,11 +176,12 @@ export class ProtoReader implements Bytes {
 
   /** Moves to the content of the next delimited field with this tag and returns its end, or -1 at `end`. */
   seek(wanted: number, end: number): number {
-    while (this.pos < end) {
-      const fieldTag = this.varint(end);
-      if (fieldTag === wanted) return this.enter(end);
-      this.skip(fieldTag, end);
+    let at = this.pos;
+    while (at < end) {
+      at = this.field(at, end);
+      if (this.tag === wanted) return at;
     }
+    this.pos = at;
     return -1;
   }
 

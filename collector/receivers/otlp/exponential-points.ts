@@ -40,17 +40,17 @@ export function readExponentialPoint(
     isGauge: isDelta,
   };
   header.begin(HEADER);
-  while (reader.pos < end) {
-    const tagAt = reader.pos;
-    const tag = reader.varint(end);
-    if (tag === PointTag.count) histogram.count = reader.fixed64(end);
-    else if (tag === PointTag.sum) histogram.sum = reader.double(end);
-    else if (tag === PointTag.scale) histogram.schema = reader.signedVarint(end);
-    else if (tag === PointTag.zeroCount) histogram.zeroCount = reader.fixed64(end);
-    else if (tag === PointTag.zeroThreshold) histogram.zeroThreshold = reader.double(end);
-    else if (tag === PointTag.positive) readBuckets(reader, reader.enter(end), histogram.positive);
-    else if (tag === PointTag.negative) readBuckets(reader, reader.enter(end), histogram.negative);
-    else header.read(reader, tag, tagAt, end);
+  for (let at = reader.pos, next; at < end; at = next) {
+    next = reader.field(at, end);
+    const { tag } = reader;
+    if (tag === PointTag.count) histogram.count = reader.fixed64(next);
+    else if (tag === PointTag.sum) histogram.sum = reader.double(next);
+    else if (tag === PointTag.scale) histogram.schema = reader.signedVarint(next);
+    else if (tag === PointTag.zeroCount) histogram.zeroCount = reader.fixed64(next);
+    else if (tag === PointTag.zeroThreshold) histogram.zeroThreshold = reader.double(next);
+    else if (tag === PointTag.positive) readBuckets(reader, next, histogram.positive);
+    else if (tag === PointTag.negative) readBuckets(reader, next, histogram.negative);
+    else header.read(reader, at, next);
   }
 
   const { point } = header;

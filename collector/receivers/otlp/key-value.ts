@@ -20,23 +20,19 @@ export class KeyValue {
   /** Reads the message at the reader's position, and leaves the reader at `end`. */
   read(reader: ProtoReader, end: number): this {
     this.keyStart = this.keyEnd = this.valueStart = this.valueEnd = 0;
-    while (reader.pos < end) {
-      const tag = reader.varint(end);
-      if (tag === KeyValueTag.key) {
-        this.keyStart = reader.delimited(end);
-        this.keyEnd = reader.pos;
-      } else if (tag === KeyValueTag.value) {
-        this.valueStart = reader.delimited(end);
-        this.valueEnd = reader.pos;
-      } else {
-        reader.skip(tag, end);
+    for (let at = reader.pos; at < end;) {
+      at = reader.field(at, end);
+      if (reader.tag === KeyValueTag.key) {
+        this.keyStart = reader.pos;
+        this.keyEnd = at;
+      } else if (reader.tag === KeyValueTag.value) {
+        this.valueStart = reader.pos;
+        this.valueEnd = at;
       }
     }
-    reader.pos = this.valueStart;
+    const { valueStart, valueEnd } = this;
     this.isString =
-      this.valueStart < this.valueEnd &&
-      reader.varint(this.valueEnd) === ValueTag.stringValue &&
-      reader.enter(this.valueEnd) === this.valueEnd;
+      valueStart < valueEnd && reader.field(valueStart, valueEnd) === valueEnd && reader.tag === ValueTag.stringValue;
     if (this.isString) this.valueStart = reader.pos;
     reader.pos = end;
     return this;

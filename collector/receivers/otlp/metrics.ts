@@ -73,20 +73,21 @@ export class MetricsScanner implements EnvelopeVisitor {
     let dataEnd = 0;
     metric.nameStart = metric.nameEnd = metric.unitStart = metric.unitEnd = 0;
     metric.descriptionStart = metric.descriptionEnd = 0;
-    while (reader.pos < end) {
-      const tag = reader.varint(end);
+    for (let at = reader.pos; at < end;) {
+      at = reader.field(at, end);
+      const { tag, pos } = reader;
       switch (tag) {
         case MetricTag.name:
-          metric.nameStart = reader.delimited(end);
-          metric.nameEnd = reader.pos;
+          metric.nameStart = pos;
+          metric.nameEnd = at;
           break;
         case MetricTag.description:
-          metric.descriptionStart = reader.delimited(end);
-          metric.descriptionEnd = reader.pos;
+          metric.descriptionStart = pos;
+          metric.descriptionEnd = at;
           break;
         case MetricTag.unit:
-          metric.unitStart = reader.delimited(end);
-          metric.unitEnd = reader.pos;
+          metric.unitStart = pos;
+          metric.unitEnd = at;
           break;
         case MetricTag.gauge:
         case MetricTag.sum:
@@ -95,11 +96,8 @@ export class MetricsScanner implements EnvelopeVisitor {
         case MetricTag.summary:
           if (kind !== 0) throw malformed('a metric has more than one of gauge, sum, histogram and summary');
           kind = tag;
-          dataStart = reader.delimited(end);
-          dataEnd = reader.pos;
-          break;
-        default:
-          reader.skip(tag, end);
+          dataStart = pos;
+          dataEnd = at;
       }
     }
     if (dataStart === dataEnd) return;
@@ -116,11 +114,10 @@ export class MetricsScanner implements EnvelopeVisitor {
     const { reader } = this.#scan;
     let temporality = 0;
     let isMonotonic = false;
-    while (reader.pos < end) {
-      const tag = reader.varint(end);
-      if (tag === DataTag.aggregationTemporality) temporality = reader.varint(end);
-      else if (tag === DataTag.isMonotonic) isMonotonic = reader.varint(end) !== 0;
-      else reader.skip(tag, end);
+    for (let at = reader.pos; at < end;) {
+      at = reader.field(at, end);
+      if (reader.tag === DataTag.aggregationTemporality) temporality = reader.varint(at);
+      else if (reader.tag === DataTag.isMonotonic) isMonotonic = reader.varint(at) !== 0;
     }
     if (temporality >= TEMPORALITIES.length) temporality = 0;
     this.#scan.isDelta = temporality === DELTA;

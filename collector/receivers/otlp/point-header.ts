@@ -23,10 +23,30 @@ export function headerTags({
   return { attributes, flags, exemplars };
 }
 
+/** Reads one of a point's times. It is mostly that of the point before, and comparing is quicker than dividing. */
+class TimeField {
+  #low = 0;
+  #high = 0;
+  #ms = 0;
+
+  read(reader: ProtoReader, end: number): number {
+    const low = reader.view.getInt32(reader.pos, true);
+    const high = reader.view.getInt32(reader.pos + 4, true);
+    if (low !== this.#low || high !== this.#high) {
+      this.#low = low;
+      this.#high = high;
+      this.#ms = reader.nanosAsMillis(end);
+    }
+    return this.#ms;
+  }
+}
+
 /** The part of an OTLP point that does not depend on its kind. */
 export class PointHeader {
   readonly point = new Point();
   readonly attributes = new AttributeSpan();
+  readonly #time = new TimeField();
+  readonly #start = new TimeField();
   tags!: HeaderTags;
   isStale = false;
   /** Offset of the first exemplar's tag, or 0. */
@@ -40,20 +60,20 @@ export class PointHeader {
     this.isStale = false;
   }
 
-  /** Reads or skips the field whose tag began at `tagAt`. */
-  read(reader: ProtoReader, tag: number, tagAt: number, end: number): void {
+  /** Reads the field that the reader is in, if it is one of these. It lies from `start`, with its tag, to `end`. */
+  read(reader: ProtoReader, start: number, end: number): void {
+    const { tag } = reader;
     if (tag === this.tags.attributes) {
-      if (this.attributes.end === 0) this.attributes.start = tagAt;
-      this.attributes.end = reader.pos = reader.enter(end);
+      if (this.attributes.end === 0) this.attributes.start = start;
+      this.attributes.end = end;
     } else if (tag === TIME_TAG) {
-      this.point.timeMs = reader.nanosAsMillis(end);
+      this.point.timeMs = this.#time.read(reader, end);
     } else if (tag === START_TAG) {
-      this.point.startMs = reader.nanosAsMillis(end);
+      this.point.startMs = this.#start.read(reader, end);
     } else if (tag === this.tags.flags) {
       this.isStale = (reader.varint(end) & NO_RECORDED_VALUE) !== 0;
-    } else {
-      if (tag === this.tags.exemplars) this.exemplarsAt ||= tagAt;
-      reader.skip(tag, end);
+    } else if (tag === this.tags.exemplars) {
+      this.exemplarsAt ||= start;
     }
   }
 }

@@ -34,14 +34,14 @@ export function readNumberPoint({ reader, builder, attributes, header }: PointSc
   let valueTag = 0;
   let valueAt = 0;
   header.begin(NUMBER_HEADER);
-  while (reader.pos < end) {
-    const tagAt = reader.pos;
-    const tag = reader.varint(end);
+  for (let at = reader.pos, next; at < end; at = next) {
+    next = reader.field(at, end);
+    const { tag } = reader;
     if (tag === NumberTag.asDouble || tag === NumberTag.asInt) {
       valueTag = tag;
-      valueAt = reader.fixed(8, end);
+      valueAt = reader.pos;
     } else {
-      header.read(reader, tag, tagAt, end);
+      header.read(reader, at, next);
     }
   }
   const { point } = header;
@@ -60,25 +60,23 @@ export function readHistogramPoint(scan: PointScan, end: number): boolean {
   const { bounds, values: totals } = distribution.clear();
   let total = 0;
   header.begin(HISTOGRAM_HEADER);
-  while (reader.pos < end) {
-    const tagAt = reader.pos;
-    const tag = reader.varint(end);
+  for (let at = reader.pos, next; at < end; at = next) {
+    next = reader.field(at, end);
+    const { tag } = reader;
     if (tag === PACKED_COUNTS || tag === HistogramTag.bucketCounts) {
-      const runEnd = reader.enterNumbers(tag, end);
-      while (reader.pos < runEnd) checkBoundCount(totals.push((total += reader.fixed64(runEnd))));
+      while (reader.pos < next) checkBoundCount(totals.push((total += reader.fixed64(next))));
     } else if (tag === PACKED_BOUNDS || tag === HistogramTag.explicitBounds) {
-      const runEnd = reader.enterNumbers(tag, end);
-      while (reader.pos < runEnd) checkBoundCount(bounds.push(reader.double(runEnd)));
+      while (reader.pos < next) checkBoundCount(bounds.push(reader.double(next)));
     } else if (tag === HistogramTag.count) {
-      distribution.count = reader.fixed64(end);
+      distribution.count = reader.fixed64(next);
     } else if (tag === HistogramTag.sum) {
-      distribution.sum = reader.double(end);
+      distribution.sum = reader.double(next);
     } else if (tag === HistogramTag.min && scan.keepsExtremes) {
-      distribution.min = reader.double(end);
+      distribution.min = reader.double(next);
     } else if (tag === HistogramTag.max && scan.keepsExtremes) {
-      distribution.max = reader.double(end);
+      distribution.max = reader.double(next);
     } else {
-      header.read(reader, tag, tagAt, end);
+      header.read(reader, at, next);
     }
   }
   // The last count is the `+Inf` bucket's, which the point's count gives. Some senders spell out its bound too.
@@ -95,13 +93,13 @@ export function readHistogramPoint(scan: PointScan, end: number): boolean {
 export function readSummaryPoint({ reader, builder, attributes, header }: PointScan, end: number): boolean {
   distribution.clear().sum = 0;
   header.begin(SUMMARY_HEADER);
-  while (reader.pos < end) {
-    const tagAt = reader.pos;
-    const tag = reader.varint(end);
-    if (tag === SummaryTag.quantileValues) readQuantile(reader, reader.enter(end));
-    else if (tag === SummaryTag.count) distribution.count = reader.fixed64(end);
-    else if (tag === SummaryTag.sum) distribution.sum = reader.double(end);
-    else header.read(reader, tag, tagAt, end);
+  for (let at = reader.pos, next; at < end; at = next) {
+    next = reader.field(at, end);
+    const { tag } = reader;
+    if (tag === SummaryTag.quantileValues) readQuantile(reader, next);
+    else if (tag === SummaryTag.count) distribution.count = reader.fixed64(next);
+    else if (tag === SummaryTag.sum) distribution.sum = reader.double(next);
+    else header.read(reader, at, next);
   }
   distribution.isStale = header.isStale;
   header.point.set = attributes.setOf(header.attributes);

@@ -91,11 +91,10 @@ function walkScope(reader: ProtoReader, end: number, visitor: EnvelopeVisitor): 
 
 /** Like `seek`. Protobuf would merge a second header into the first, so to pass over one would file data wrongly. */
 function nextChild(reader: ProtoReader, headerEnd: number, end: number, header: string): number {
-  while (reader.pos < end) {
-    const tag = reader.varint(end);
-    if (tag === CHILD_TAG) return reader.enter(end);
-    reader.skip(tag, end);
-    if (tag === HEADER_TAG && reader.pos !== headerEnd) throw malformed(`a message has its ${header} in two parts`);
+  for (let at = reader.pos; at < end;) {
+    at = reader.field(at, end);
+    if (reader.tag === CHILD_TAG) return at;
+    if (reader.tag === HEADER_TAG && at !== headerEnd) throw malformed(`a message has its ${header} in two parts`);
   }
   return -1;
 }

@@ -15,18 +15,17 @@ export class LabelPair {
   /** Reads a label message, which remote write 1 and the protobuf exposition format write alike. */
   read(reader: ProtoReader, end: number): this {
     this.nameStart = this.nameEnd = this.valueStart = this.valueEnd = 0;
-    while (reader.pos < end) {
-      const tag = reader.varint(end);
-      if (tag === LabelTag.name) {
-        this.nameStart = reader.delimited(end);
-        this.nameEnd = reader.pos;
-      } else if (tag === LabelTag.value) {
-        this.valueStart = reader.delimited(end);
-        this.valueEnd = reader.pos;
-      } else {
-        reader.skip(tag, end);
+    for (let at = reader.pos; at < end;) {
+      at = reader.field(at, end);
+      if (reader.tag === LabelTag.name) {
+        this.nameStart = reader.pos;
+        this.nameEnd = at;
+      } else if (reader.tag === LabelTag.value) {
+        this.valueStart = reader.pos;
+        this.valueEnd = at;
       }
     }
+    reader.pos = end;
     return this;
   }
 }
