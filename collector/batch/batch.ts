@@ -16,20 +16,16 @@ export const FLOAT_COLUMNS = [
   'exemplarTimeMs',
 ] as const;
 
-export const ID_COLUMNS = [
-  /** The dictionary: labels, already encoded for remote write, and plain strings. Id 0 is empty. */
-  'textStart',
-
-  /** A label set is a run of `setLabels`, sorted by name, without `__name__`, `le` or `quantile`. */
-  'setStart',
-  'setLabels',
+export const SET_COLUMNS = [
   /** Indexes in `setLabels` before which the name, and `le` or `quantile`, belong. */
   'setNameAt',
   'setBoundAt',
   /** The labels that give the set its scope, or 0. */
   'setService',
   'setScopeName',
+] as const;
 
+export const FAMILY_COLUMNS = [
   /** The `__name__` label of a family's first part. Those of its other parts follow in the dictionary. */
   'familyName',
   /** 0 where it is the first output name. */
@@ -38,6 +34,26 @@ export const ID_COLUMNS = [
   'familyDescription',
   'familyMeaning',
   'familyIntervalMs',
+] as const;
+
+export const POINT_COLUMNS = [
+  'pointFamily',
+  'pointSet',
+  'pointShape',
+  /** Index in `values` of the point's first row. */
+  'pointValue',
+] as const;
+
+export const ID_COLUMNS = [
+  /** The dictionary: labels, already encoded for remote write, and plain strings. Id 0 is empty. */
+  'textStart',
+
+  /** A label set is a run of `setLabels`, sorted by name, without `__name__`, `le` or `quantile`. */
+  'setStart',
+  'setLabels',
+  ...SET_COLUMNS,
+
+  ...FAMILY_COLUMNS,
 
   /** A shape is a run of rows: the series that one point expands to. */
   'shapeStart',
@@ -45,11 +61,7 @@ export const ID_COLUMNS = [
   /** The row's `le` or `quantile` label, or 0. */
   'rowLabel',
 
-  'pointFamily',
-  'pointSet',
-  'pointShape',
-  /** Index in `values` of the point's first row. */
-  'pointValue',
+  ...POINT_COLUMNS,
 
   /** Index in `values` of the sample that the exemplar belongs to. */
   'exemplarSample',

@@ -4,8 +4,8 @@ import type { Bytes } from '../wire/bytes.ts';
 import { quote, tooLarge } from '../wire/request-error.ts';
 import { NONE, Part, rowCountOf, STALE_HIGH, STALE_LOW, type Batch } from './batch.ts';
 import { decodeBatch, encodeBatch, encodedSize, type Totals } from './codec.ts';
-import { createColumns } from './columns.ts';
 import { Dictionary } from './dictionary.ts';
+import { Draft, InFamilies, InPoints } from './draft.ts';
 import { LabelSets } from './label-sets.ts';
 import { layoutOf, type PackedMeaning } from './meaning.ts';
 import { explain, Rejection, type Rejected } from './rejection.ts';
@@ -80,10 +80,10 @@ const ITEMS_PER_SIZE_CHECK = 4096;
  * that uses it is counted in `rejected` and left out. The builder is reused, so fill it without awaiting.
  */
 export class BatchBuilder {
-  readonly #columns = createColumns();
-  readonly dictionary = new Dictionary(this.#columns);
-  readonly sets = new LabelSets(this.#columns, this.dictionary);
-  readonly #shapes = new Shapes(this.#columns, this.dictionary);
+  readonly #draft = new Draft();
+  readonly dictionary = new Dictionary(this.#draft);
+  readonly sets = new LabelSets(this.#draft, this.dictionary);
+  readonly #shapes = new Shapes(this.#draft, this.dictionary);
   readonly #encoded = new ByteWriter();
   /** What was left out, by `Rejection`. */
   readonly rejected = new Map<number, Rejected>();
@@ -95,8 +95,8 @@ export class BatchBuilder {
 
   begin(rules: BuildRules): void {
     const { dataid, utf8Names, token, limits } = (this.rules = rules);
-    this.#columns.text.clear();
-    for (const column of this.#columns.all) column.clear();
+    this.#draft.text.clear();
+    for (const column of this.#draft.columns) column.clear();
     this.dictionary.begin({ utf8Names, token, maxTextBytes: limits.max_label_value_bytes });
     this.sets.begin(dataid, limits.max_labels);
     this.#shapes.begin();
@@ -115,39 +115,40 @@ export class BatchBuilder {
     intervalMs = 0,
   ): number {
     if (names < 0) return names;
-    const columns = this.#columns;
     this.checkSizeAfter(1);
-    columns.familyOriginalName.push(originalName);
-    columns.familyUnit.push(unit);
-    columns.familyDescription.push(description);
-    columns.familyMeaning.push(meaning);
-    columns.familyIntervalMs.push(intervalMs);
-    return columns.familyName.push(names);
+    const { families } = this.#draft;
+    const family = families.addRow();
+    families.set(family, InFamilies.familyName, names);
+    families.set(family, InFamilies.familyOriginalName, originalName);
+    families.set(family, InFamilies.familyMeaning, meaning);
+    families.set(family, InFamilies.familyIntervalMs, intervalMs);
+    this.redescribe(family, unit, description);
+    return family;
   }
 
   /** For a unit or description that comes after its family's first point. */
   redescribe(family: number, unit: number, description: number): void {
-    this.#columns.familyUnit.items[family] = unit;
-    this.#columns.familyDescription.items[family] = description;
+    this.#draft.families.set(family, InFamilies.familyUnit, unit);
+    this.#draft.families.set(family, InFamilies.familyDescription, description);
   }
 
   /** The index of the point that was just kept. */
   get lastPoint(): number {
-    return this.#columns.pointShape.length - 1;
+    return this.#draft.points.length - 1;
   }
 
   // Each of these returns whether the point was kept.
 
   addNumber(point: Point, value: number): boolean {
     if (!this.#addPoint(point, point.set, NUMBER_SHAPE, 1)) return false;
-    this.#columns.values.push(value);
+    this.#draft.values.push(value);
     return true;
   }
 
   /** Adds a double by its bits, which keeps a staleness marker one. */
   addNumberBits(point: Point, low: number, high: number): boolean {
     if (!this.#addPoint(point, point.set, NUMBER_SHAPE, 1)) return false;
-    this.#columns.values.pushBits(low, high);
+    this.#draft.values.pushBits(low, high);
     return true;
   }
 
@@ -164,29 +165,29 @@ export class BatchBuilder {
   /** Takes a `Histogram` message without its timestamp; see `writeNativeHistogram`. */
   addNativeHistogram(point: Point, message: Bytes, start: number, end: number): boolean {
     if (!this.#addPoint(point, point.set, NATIVE_SHAPE, 1)) return false;
-    this.#columns.values.push(this.dictionary.bytes(message, start, end));
+    this.#draft.values.push(this.dictionary.bytes(message, start, end));
     return true;
   }
 
   /** A point with no sample, for exemplars that came without theirs. It is counted as one sample. */
   addExemplarsPoint(point: Point): boolean {
     if (!this.#addPoint(point, point.set, EXEMPLARS_SHAPE, 1)) return false;
-    this.#columns.values.pushBits(STALE_LOW, STALE_HIGH);
+    this.#draft.values.pushBits(STALE_LOW, STALE_HIGH);
     return true;
   }
 
   /** Attaches an exemplar to a point; on a histogram, to the bucket that its value falls in. */
   addExemplar(set: number, value: number, timeMs: number, point = this.lastPoint): void {
     if (set < 0) return;
-    const columns = this.#columns;
-    const shape = columns.pointShape.items[point]!;
-    const firstRow = columns.shapeStart.items[shape]!;
+    const draft = this.#draft;
+    const shape = draft.points.get(point, InPoints.pointShape);
+    const firstRow = draft.shapeStart.items[shape]!;
     let row = firstRow;
-    if (columns.rowPart.items[row] === Part.Bucket) while (value > columns.rowBound.items[row]!) row++;
-    columns.exemplarSample.push(columns.pointValue.items[point]! + row - firstRow);
-    columns.exemplarSet.push(set);
-    columns.exemplarValue.push(value);
-    columns.exemplarTimeMs.push(timeMs || columns.pointTimeMs.items[point]!);
+    if (draft.rowPart.items[row] === Part.Bucket) while (value > draft.rowBound.items[row]!) row++;
+    draft.exemplarSample.push(draft.points.get(point, InPoints.pointValue) + row - firstRow);
+    draft.exemplarSet.push(set);
+    draft.exemplarValue.push(value);
+    draft.exemplarTimeMs.push(timeMs || draft.pointTimeMs.items[point]!);
     this.checkSizeAfter(1);
   }
 
@@ -205,10 +206,9 @@ export class BatchBuilder {
   }
 
   #nameOf(family: number): string {
-    const { familyOriginalName, familyName } = this.#columns;
-    return (
-      this.dictionary.stringOf(familyOriginalName.items[family]!) || this.dictionary.valueOf(familyName.items[family]!)
-    );
+    const { families } = this.#draft;
+    const original = this.dictionary.stringOf(families.get(family, InFamilies.familyOriginalName));
+    return original || this.dictionary.valueOf(families.get(family, InFamilies.familyName));
   }
 
   #addDistribution(point: Point, distribution: Distribution, boundPart: number, probe: number): boolean {
@@ -224,7 +224,7 @@ export class BatchBuilder {
       isStale || values.length === bounds.length ? this.#shapes.shapeFor(parts, bounds) : Rejection.BadBuckets;
     if (!this.#addPoint(point, this.sets.withBound(point.set, probe), shape, rows)) return false;
 
-    const column = this.#columns.values;
+    const column = this.#draft.values;
     if (isStale) {
       for (let row = 0; row < rows; row++) column.pushBits(STALE_LOW, STALE_HIGH);
       return true;
@@ -240,13 +240,14 @@ export class BatchBuilder {
 
   #addPoint({ family, timeMs, startMs }: Point, set: number, shape: number, rows: number): boolean {
     if ((family | set | shape) < 0) return this.reject(family < 0 ? family : Math.min(set, shape), family, rows);
-    const columns = this.#columns;
-    columns.pointFamily.push(family);
-    columns.pointSet.push(set);
-    columns.pointShape.push(shape);
-    columns.pointValue.push(columns.values.length);
-    columns.pointTimeMs.push(timeMs === 0 ? this.rules.receivedMs : timeMs);
-    columns.pointStartMs.push(startMs);
+    const { points, values, pointTimeMs, pointStartMs } = this.#draft;
+    const point = points.addRow();
+    points.set(point, InPoints.pointFamily, family);
+    points.set(point, InPoints.pointSet, set);
+    points.set(point, InPoints.pointShape, shape);
+    points.set(point, InPoints.pointValue, values.length);
+    pointTimeMs.push(timeMs === 0 ? this.rules.receivedMs : timeMs);
+    pointStartMs.push(startMs);
     this.#samples += rows;
     this.checkSizeAfter(rows);
     return true;
@@ -259,7 +260,7 @@ export class BatchBuilder {
 
   #checkSize(): void {
     this.#itemsUntilSizeCheck = ITEMS_PER_SIZE_CHECK;
-    this.checkHeld(encodedSize(this.#columns));
+    this.checkHeld(encodedSize(this.#draft));
   }
 
   /** Throws 413 past `max_batch_bytes`. Also for what a receiver gathers before it adds anything. */
@@ -273,29 +274,28 @@ export class BatchBuilder {
   /** The Batch so far, valid until the next build. */
   build(): BuiltBatch {
     const samples = this.#samples;
-    return this.#encode({ samples, forwardedSamples: samples, forwardedPoints: this.#columns.pointShape.length });
+    return this.#encode({ samples, forwardedSamples: samples, forwardedPoints: this.#draft.points.length });
   }
 
   /** Builds again with only these points, in this order. Backends get none of `withheld`. */
   select(forwarded: readonly number[], withheld: readonly number[] = []): BuiltBatch {
-    const { pointFamily, pointSet, pointShape, pointValue, pointTimeMs, pointStartMs, shapeStart } = this.#columns;
+    const { points, pointTimeMs, pointStartMs, shapeStart } = this.#draft;
     const shapes = { shapeStart: shapeStart.items };
-    const samplesIn = (points: readonly number[]): number =>
-      points.reduce((sum, point) => sum + rowCountOf(shapes, pointShape.items[point]!), 0);
+    const samplesIn = (some: readonly number[]): number =>
+      some.reduce((sum, point) => sum + rowCountOf(shapes, points.get(point, InPoints.pointShape)), 0);
     const forwardedSamples = samplesIn(forwarded);
     this.#samples = forwardedSamples + samplesIn(withheld);
 
-    const points = forwarded.concat(withheld);
-    for (const column of [pointFamily, pointSet, pointShape, pointValue, pointTimeMs, pointStartMs]) {
-      column.items.set(points.map((point) => column.items[point]!));
-      column.length = points.length;
-    }
+    const order = forwarded.concat(withheld);
+    const ids = Object.values(InPoints).map((column) => points.column(column));
+    for (const items of [...ids, pointTimeMs.items, pointStartMs.items]) items.set(order.map((point) => items[point]!));
+    points.length = pointTimeMs.length = pointStartMs.length = order.length;
     return this.#encode({ samples: this.#samples, forwardedSamples, forwardedPoints: forwarded.length });
   }
 
   #encode(totals: Totals): BuiltBatch {
     this.#checkSize();
-    const encoded = encodeBatch(this.#columns, totals, this.#encoded);
+    const encoded = encodeBatch(this.#draft, totals, this.#encoded);
     return { batch: decodeBatch(encoded), encoded };
   }
 }

@@ -2,7 +2,7 @@
 import type { ByteWriter } from '../wire/byte-writer.ts';
 import { bytesOf, copyBytes } from '../wire/bytes.ts';
 import { FLOAT_COLUMNS, ID_COLUMNS, type Batch } from './batch.ts';
-import type { Columns } from './columns.ts';
+import type { Draft } from './draft.ts';
 
 /** What a Batch counts besides its columns. */
 export type Totals = Pick<Batch, 'samples' | 'forwardedPoints' | 'forwardedSamples'>;
@@ -14,29 +14,28 @@ const LENGTHS_AT = 16;
 const align = (bytes: number): number => Math.ceil(bytes / 8) * 8;
 const HEADER_BYTES = align(LENGTHS_AT + 4 * (FLOAT_COLUMNS.length + ID_COLUMNS.length));
 
-export function encodedSize(columns: Columns): number {
-  return align(HEADER_BYTES + columns.all.reduce((sum, column) => sum + column.byteLength, columns.text.length));
+export function encodedSize(draft: Draft): number {
+  return align(HEADER_BYTES + draft.columns.reduce((sum, column) => sum + column.byteLength, draft.text.length));
 }
 
-export function encodeBatch(columns: Columns, totals: Totals, out: ByteWriter): Buffer {
-  const size = encodedSize(columns);
+export function encodeBatch(draft: Draft, totals: Totals, out: ByteWriter): Buffer {
+  const size = encodedSize(draft);
   out.clear().reserve(size);
   const { bytes, view } = out;
   bytes.fill(0, 0, HEADER_BYTES).fill(0, size - 8, size);
   view.setUint32(0, totals.samples, true);
   view.setUint32(FORWARDED_POINTS_AT, totals.forwardedPoints, true);
   view.setUint32(FORWARDED_SAMPLES_AT, totals.forwardedSamples, true);
-  view.setUint32(TEXT_BYTES_AT, columns.text.length, true);
+  view.setUint32(TEXT_BYTES_AT, draft.text.length, true);
 
   let at = HEADER_BYTES;
   let lengthAt = LENGTHS_AT;
-  for (const { length, byteLength, raw } of columns.all) {
-    view.setUint32(lengthAt, length, true);
-    copyBytes(raw, 0, byteLength, out, at);
-    lengthAt += 4;
-    at += byteLength;
+  for (const group of draft.columns) {
+    for (let column = 0; column < group.width; column++, lengthAt += 4) view.setUint32(lengthAt, group.length, true);
+    group.copyTo(out, at);
+    at += group.byteLength;
   }
-  copyBytes(columns.text, 0, columns.text.length, out, at);
+  copyBytes(draft.text, 0, draft.text.length, out, at);
   return out.written;
 }
 

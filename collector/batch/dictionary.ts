@@ -1,26 +1,23 @@
 import { isUtf8 } from 'node:buffer';
 import { ByteWriter } from '../wire/byte-writer.ts';
-import { areEqual, commonPrefix, copyBytes, holds, isAscii, spells, type Bytes } from '../wire/bytes.ts';
+import {
+  areEqual,
+  commonPrefix,
+  copyBytes,
+  equalLowBytes,
+  holds,
+  isAscii,
+  spells,
+  wordAt,
+  type Bytes,
+} from '../wire/bytes.ts';
 import { NONE, PART_SUFFIXES } from './batch.ts';
-import { IdColumn, type Columns } from './columns.ts';
-import {
-  closeShortName,
-  LabelSpans,
-  MAX_SHORT_NAME_BYTES,
-  NAME_KEY,
-  reserveLabel,
-  SHORT_NAME_HEAD_BYTES,
-} from './label-encoding.ts';
-import {
-  LABEL_NAMES,
-  METRIC_NAMES,
-  normalise,
-  spellAscii,
-  toLegacyName,
-  type NameRules,
-  type Spelling,
-} from './naming.ts';
+import { IdTable, type IdColumn } from './columns.ts';
+import type { Draft } from './draft.ts';
+import { LabelSpans, markValue, nameLabelSize, reserveLabel, reserveName } from './label-encoding.ts';
+import { LABEL_NAMES, METRIC_NAMES, normalise, toLegacyName, type NameRules, type Spelling } from './naming.ts';
 import { Rejection } from './rejection.ts';
+import { spellUsual } from './usual-names.ts';
 
 export interface DictionaryRules {
   utf8Names: boolean;
@@ -32,33 +29,31 @@ export interface DictionaryRules {
 /** Labels in which bk-collector's senders carry their tokens. */
 const TOKEN_LABELS = ['bk_data_token', 'bk.data.token', 'tps_tenant_id', 'tps.tenant.id'];
 const TOKEN_LABEL_BYTES = 13;
+const isTokenLabel = (text: Bytes, at: number): boolean => TOKEN_LABELS.some((label) => holds(text, at, label));
 /** A shorter token could well be an ordinary value too, such as a service's name. */
 const MIN_SECRET_BYTES = 16;
+
+/** What is known of a label's name. `Namesake` is another label that has been found to have it. */
+const Name = { Start: 0, Bytes: 1, FirstWord: 2, Namesake: 3 } as const;
 
 /** Adds labels, names and strings to a Batch. Methods return an id, `NONE` for nothing, or a `Rejection`. */
 export class Dictionary {
   readonly #text: ByteWriter;
   readonly #starts: IdColumn;
-  /** The first four bytes of each label's name, which settle most comparisons. */
-  readonly #sortKeys = new IdColumn();
-  /** For each label, another that is known to have its name. */
-  readonly #namesakes = new IdColumn();
-  readonly #name = new ByteWriter();
+  /** By label. */
+  readonly #names = new IdTable(Object.keys(Name).length);
   readonly #strings = new ByteWriter();
-  readonly #left = new LabelSpans();
-  readonly #right = new LabelSpans();
+  readonly #spans = new LabelSpans();
   #rules!: DictionaryRules;
 
-  constructor(columns: Columns) {
-    this.#text = columns.text;
-    this.#starts = columns.textStart;
+  constructor(draft: Draft) {
+    this.#text = draft.text;
+    this.#starts = draft.textStart;
   }
 
   begin(rules: DictionaryRules): void {
     this.#rules = rules;
-    this.#sortKeys.clear();
-    this.#namesakes.clear();
-    this.#name.clear();
+    this.#names.clear();
     this.#starts.push(0);
     this.#close();
   }
@@ -99,9 +94,10 @@ export class Dictionary {
     spelling: Spelling,
   ): number {
     const { maxTextBytes, token } = this.#rules;
+    const nameBytes = nameEnd - nameStart;
     const valueBytes = valueEnd - valueStart;
     if (valueBytes === 0) return NONE;
-    if (valueBytes > maxTextBytes || nameEnd - nameStart > maxTextBytes) return Rejection.TooLong;
+    if (valueBytes > maxTextBytes || nameBytes > maxTextBytes) return Rejection.TooLong;
     const { bytes } = source;
     if (!isAscii(source, valueStart, valueEnd) && !isUtf8(bytes.subarray(valueStart, valueEnd))) {
       return this.label(
@@ -112,16 +108,32 @@ export class Dictionary {
     }
     if (valueBytes === token.length && valueBytes >= MIN_SECRET_BYTES && holds(source, valueStart, token)) return NONE;
 
-    const name = this.#name;
-    if (!this.#spellAscii(source, nameStart, nameEnd, LABEL_NAMES, spelling)) {
-      name.clear().text(this.#spell(bytes.toString('utf8', nameStart, nameEnd), '', LABEL_NAMES, spelling));
+    const text = this.#text;
+    const labelStart = text.length;
+    let nameAt = reserveLabel(text, nameBytes, valueBytes);
+    let spelledBytes = nameBytes;
+    if (!spellUsual(source, nameStart, nameEnd, LABEL_NAMES, spelling, text, nameAt)) {
+      const name = this.#spell(bytes.toString('utf8', nameStart, nameEnd), '', LABEL_NAMES, spelling);
+      text.length = labelStart;
+      if (name === '') return Rejection.EmptyLabelName;
+      nameAt = reserveLabel(text, (spelledBytes = Buffer.byteLength(name)), valueBytes);
+      text.bytes.write(name, nameAt);
     }
-    if (name.length === 0) return Rejection.EmptyLabelName;
-    if (name.length === TOKEN_LABEL_BYTES && TOKEN_LABELS.some((label) => holds(name, 0, label))) return NONE;
+    if (spelledBytes === TOKEN_LABEL_BYTES && isTokenLabel(text, nameAt)) {
+      text.length = labelStart;
+      return NONE;
+    }
+    copyBytes(source, valueStart, valueEnd, text, markValue(text, nameAt + spelledBytes, valueBytes));
+    return this.#closeLabel(nameAt, spelledBytes);
+  }
 
-    copyBytes(source, valueStart, valueEnd, this.#text, reserveLabel(this.#text, name, 0, name.length, valueBytes));
-    const label = this.#close();
-    this.#rememberName(label);
+  #closeLabel(nameStart: number, nameBytes: number): number {
+    const names = this.#names;
+    const label = names.reach(this.#close());
+    names.set(label, Name.Start, nameStart);
+    names.set(label, Name.Bytes, nameBytes);
+    names.set(label, Name.FirstWord, wordAt(this.#text, nameStart, nameStart + nameBytes));
+    names.set(label, Name.Namesake, label);
     return label;
   }
 
@@ -134,58 +146,50 @@ export class Dictionary {
   /** Adds a `__name__` label for each of a family's first `parts` parts, and returns the first. */
   metricNamesFromBytes(source: Bytes, start: number, end: number, parts: number, spelling: Spelling): number {
     if (end - start > this.#rules.maxTextBytes) return Rejection.TooLong;
-    // A request may hold a thousand names and little else, so the usual one is written straight to its place.
-    if (parts === 1 && end - start <= MAX_SHORT_NAME_BYTES) {
-      const text = this.#text;
-      text.ensure(SHORT_NAME_HEAD_BYTES + MAX_SHORT_NAME_BYTES);
-      const length = spellAscii(source, start, end, METRIC_NAMES, spelling, text, text.length + SHORT_NAME_HEAD_BYTES);
-      if (length > 0) {
-        closeShortName(text, length);
-        return this.#close();
-      }
+    const text = this.#text;
+    const labelStart = text.length;
+    const stemStart = reserveName(text, end - start);
+    if (!spellUsual(source, start, end, METRIC_NAMES, spelling, text, stemStart)) {
+      text.length = labelStart;
+      return this.#addUnusualNames(source.bytes.toString('utf8', start, end), parts, spelling);
     }
-    return this.#addNames(source, start, end, parts, spelling);
+    const first = this.#close();
+    if (parts > 1) this.#addSuffixedNames(stemStart, end - start, parts);
+    return first;
   }
 
-  /** A family's name as it was sent, or `NONE` where that is its first output name, which saves storing it twice. */
-  originalName(names: number, source: Bytes, start: number, end: number): number {
-    if (names < 0) return NONE;
-    const { valueStart } = this.#left.locate(this.#text.bytes, this.#starts.items[names]!);
-    const length = end - start;
-    const isSame =
-      this.#starts.items[names + 1]! - valueStart === length && areEqual(source, start, this.#text, valueStart, length);
-    return isSame ? NONE : this.bytes(source, start, end);
+  #addSuffixedNames(stemStart: number, stemBytes: number, parts: number): void {
+    const text = this.#text;
+    for (const suffix of PART_SUFFIXES.slice(1, parts)) {
+      const at = reserveName(text, stemBytes + suffix.length);
+      copyBytes(text, stemStart, stemStart + stemBytes, text, at);
+      text.length = at + stemBytes;
+      text.text(suffix);
+      this.#close();
+    }
   }
 
-  #addNames(source: Bytes, start: number, end: number, parts: number, spelling: Spelling): number {
-    const name = this.#name;
-    const unusual = this.#spellAscii(source, start, end, METRIC_NAMES, spelling)
-      ? undefined
-      : source.bytes.toString('utf8', start, end);
-    const stemBytes = name.length;
+  #addUnusualNames(stem: string, parts: number, spelling: Spelling): number {
     const first = this.#starts.length - 1;
-    for (let part = 0; part < parts; part++) {
-      if (unusual !== undefined) {
-        name.clear().text(this.#spell(unusual, PART_SUFFIXES[part]!, METRIC_NAMES, spelling));
-      } else if (part > 0) {
-        name.length = stemBytes;
-        name.text(PART_SUFFIXES[part]!);
-      }
-      if (name.length === 0) return Rejection.EmptyMetricName;
-      copyBytes(name, 0, name.length, this.#text, reserveLabel(this.#text, NAME_KEY, 0, 8, name.length));
+    for (const suffix of PART_SUFFIXES.slice(0, parts)) {
+      const name = this.#spell(stem, suffix, METRIC_NAMES, spelling);
+      if (name === '') return Rejection.EmptyMetricName;
+      const at = reserveName(this.#text, Buffer.byteLength(name));
+      this.#text.bytes.write(name, at);
       this.#close();
     }
     return first;
   }
 
-  /** Puts the output spelling of a usual name in `#name`. Returns false if the name needs `#spell`. */
-  #spellAscii(source: Bytes, start: number, end: number, rules: NameRules, spelling: Spelling): boolean {
-    const name = this.#name;
-    name.length = 0;
-    name.ensure(end - start);
-    const length = spellAscii(source, start, end, rules, spelling, name, 0);
-    name.length = Math.max(length, 0);
-    return length >= 0;
+  /** A family's name as it was sent, or `NONE` where that is its first output name, which saves storing it twice. */
+  originalName(names: number, source: Bytes, start: number, end: number): number {
+    if (names < 0) return NONE;
+    const length = end - start;
+    const labelEnd = this.#starts.items[names + 1]!;
+    const isSame =
+      labelEnd - this.#starts.items[names]! === nameLabelSize(length) &&
+      areEqual(source, start, this.#text, labelEnd - length, length);
+    return isSame ? NONE : this.bytes(source, start, end);
   }
 
   #spell(name: string, suffix: string, rules: NameRules, spelling: Spelling): string {
@@ -194,50 +198,51 @@ export class Dictionary {
     return this.#rules.utf8Names ? normal : toLegacyName(normal, rules);
   }
 
-  #rememberName(label: number): void {
-    const { bytes, length } = this.#name;
-    let key = 0;
-    for (let at = 0; at < 4; at++) key = (key << 8) | (at < length ? bytes[at]! : 0);
-    this.#sortKeys.put(label, key);
-    this.#namesakes.put(label, label);
-  }
-
   /** Quick for labels that have been found alike before. */
   haveSameName(label: number, earlier: number): boolean {
-    const namesakes = this.#namesakes.items;
-    if (namesakes[label] === namesakes[earlier]) return true;
-    if (this.compareNames(label, earlier) !== 0) return false;
-    namesakes[label] = namesakes[earlier]!;
+    const names = this.#names;
+    const namesake = names.get(earlier, Name.Namesake);
+    if (names.get(label, Name.Namesake) === namesake) return true;
+    const bytes = names.get(label, Name.Bytes);
+    if (bytes !== names.get(earlier, Name.Bytes)) return false;
+    if (!areEqual(this.#text, names.get(label, Name.Start), this.#text, names.get(earlier, Name.Start), bytes))
+      return false;
+    names.set(label, Name.Namesake, namesake);
     return true;
   }
 
   /** Orders two labels by the bytes of their names, as remote write demands. */
-  compareNames(leftLabel: number, rightLabel: number): number {
-    const keys = this.#sortKeys.items;
-    if (keys[leftLabel] !== keys[rightLabel]) return keys[leftLabel]! < keys[rightLabel]! ? -1 : 1;
+  compareNames(left: number, right: number): number {
+    const names = this.#names;
+    const leftWord = names.get(left, Name.FirstWord);
+    const rightWord = names.get(right, Name.FirstWord);
+    if (leftWord !== rightWord) {
+      const shift = 8 * equalLowBytes(leftWord, rightWord);
+      return ((leftWord >> shift) & 255) - ((rightWord >> shift) & 255);
+    }
     const { bytes } = this.#text;
-    const left = this.#left.locate(bytes, this.#starts.items[leftLabel]!);
-    const right = this.#right.locate(bytes, this.#starts.items[rightLabel]!);
-    const leftBytes = left.nameEnd - left.nameStart;
-    const rightBytes = right.nameEnd - right.nameStart;
-    const shorter = Math.min(leftBytes, rightBytes);
-    const same = commonPrefix(this.#text, left.nameStart, right.nameStart, shorter);
-    return same === shorter ? leftBytes - rightBytes : bytes[left.nameStart + same]! - bytes[right.nameStart + same]!;
+    const leftStart = names.get(left, Name.Start);
+    const rightStart = names.get(right, Name.Start);
+    const longerBy = names.get(left, Name.Bytes) - names.get(right, Name.Bytes);
+    const shorter = names.get(longerBy < 0 ? left : right, Name.Bytes);
+    const same = commonPrefix(this.#text, leftStart, rightStart, shorter);
+    return same === shorter ? longerBy : bytes[leftStart + same]! - bytes[rightStart + same]!;
   }
 
   isNamedAny(label: number, names: readonly string[]): boolean {
-    const { nameStart, nameEnd } = this.#left.locate(this.#text.bytes, this.#starts.items[label]!);
-    for (const name of names) if (spells(this.#text, nameStart, nameEnd, name)) return true;
+    const start = this.#names.get(label, Name.Start);
+    const end = start + this.#names.get(label, Name.Bytes);
+    for (const name of names) if (spells(this.#text, start, end, name)) return true;
     return false;
   }
 
   nameOf(label: number): string {
-    const { nameStart, nameEnd } = this.#left.locate(this.#text.bytes, this.#starts.items[label]!);
+    const { nameStart, nameEnd } = this.#spans.locate(this.#text.bytes, this.#starts.items[label]!);
     return this.#text.bytes.toString('utf8', nameStart, nameEnd);
   }
 
   valueOf(label: number): string {
-    const { valueStart } = this.#left.locate(this.#text.bytes, this.#starts.items[label]!);
+    const { valueStart } = this.#spans.locate(this.#text.bytes, this.#starts.items[label]!);
     return this.#text.bytes.toString('utf8', valueStart, this.#starts.items[label + 1]);
   }
 

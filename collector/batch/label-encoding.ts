@@ -3,49 +3,46 @@
  * 0x0a, length, then 0x0a, length, name and 0x12, length, value.
  */
 import type { ByteWriter } from '../wire/byte-writer.ts';
-import { bytesOf, copyBytes, type Bytes } from '../wire/bytes.ts';
 import { putVarint, varintSize } from '../wire/proto-writer.ts';
 
 const FIELD_1 = 0x0a;
 const FIELD_2 = 0x12;
+/** Names are written in whole words. */
+const SPARE_BYTES = 3;
 
-/** Appends a label but for its value, and returns where the caller must put the value's bytes. */
-export function reserveLabel(
-  out: ByteWriter,
-  name: Bytes,
-  nameStart: number,
-  nameEnd: number,
-  valueBytes: number,
-): number {
-  const nameBytes = nameEnd - nameStart;
-  const inner = 2 + varintSize(nameBytes) + nameBytes + varintSize(valueBytes) + valueBytes;
-  let at = out.reserve(1 + varintSize(inner) + inner);
-  const bytes = out.bytes;
-  bytes[at] = FIELD_1;
-  at = putVarint(bytes, at + 1, inner);
-  bytes[at] = FIELD_1;
-  at = putVarint(bytes, at + 1, nameBytes);
-  copyBytes(name, nameStart, nameEnd, out, at);
-  bytes[at + nameBytes] = FIELD_2;
-  return putVarint(bytes, at + nameBytes + 1, valueBytes);
+const fieldSize = (bytes: number): number => (bytes < 0x80 ? 2 : 1 + varintSize(bytes)) + bytes;
+
+/** Appends a label but for its name and value, and returns where the name belongs. `markValue` must follow. */
+export function reserveLabel(out: ByteWriter, nameBytes: number, valueBytes: number): number {
+  const inner = fieldSize(nameBytes) + fieldSize(valueBytes);
+  const bytes = fieldSize(inner);
+  out.ensure(bytes + SPARE_BYTES);
+  const at = out.length;
+  out.length = at + bytes;
+  if (inner >= 0x80) return putField(out, putField(out, at, FIELD_1, inner), FIELD_1, nameBytes);
+  out.view.setInt32(at, FIELD_1 | (inner << 8) | (FIELD_1 << 16) | (nameBytes << 24), true);
+  return at + 4;
 }
 
-export const NAME_KEY = bytesOf(Buffer.from('__name__'));
-/** Up to this length of name, both lengths in a `__name__` label take one byte, so its head has a fixed size. */
-export const MAX_SHORT_NAME_BYTES = 115;
-export const SHORT_NAME_HEAD_BYTES = 14;
-const NAME_KEY_LOW = NAME_KEY.view.getInt32(0, true);
-const NAME_KEY_HIGH = NAME_KEY.view.getInt32(4, true);
+/** Call once the name is written. Returns where the value belongs. */
+export function markValue(out: ByteWriter, nameEnd: number, valueBytes: number): number {
+  return putField(out, nameEnd, FIELD_2, valueBytes);
+}
 
-/** Makes a `__name__` label of a short name that already lies `SHORT_NAME_HEAD_BYTES` past the end of `out`. */
-export function closeShortName(out: ByteWriter, nameBytes: number): void {
-  const { view, length: at } = out;
-  const inner = SHORT_NAME_HEAD_BYTES - 2 + nameBytes;
-  view.setInt32(at, FIELD_1 | (inner << 8) | (FIELD_1 << 16) | (8 << 24), true);
-  view.setInt32(at + 4, NAME_KEY_LOW, true);
-  view.setInt32(at + 8, NAME_KEY_HIGH, true);
-  view.setUint16(at + 12, FIELD_2 | (nameBytes << 8), true);
-  out.length = at + SHORT_NAME_HEAD_BYTES + nameBytes;
+function putField({ bytes }: ByteWriter, at: number, tag: number, length: number): number {
+  bytes[at] = tag;
+  return putVarint(bytes, at + 1, length);
+}
+
+const NAME_KEY = Buffer.from('__name__').readBigInt64LE();
+
+export const nameLabelSize = (valueBytes: number): number => fieldSize(fieldSize(8) + fieldSize(valueBytes));
+
+/** Appends a `__name__` label but for its value, and returns where that belongs. */
+export function reserveName(out: ByteWriter, valueBytes: number): number {
+  const at = reserveLabel(out, 8, valueBytes);
+  out.view.setBigInt64(at, NAME_KEY, true);
+  return markValue(out, at + 8, valueBytes);
 }
 
 /** Finds the name and value inside encoded labels. Reused, so that finding them allocates nothing. */

@@ -1,6 +1,7 @@
 import { NONE } from './batch.ts';
-import { IdColumn, type Columns } from './columns.ts';
+import { IdColumn } from './columns.ts';
 import type { Dictionary } from './dictionary.ts';
+import { InSets, type Draft } from './draft.ts';
 import { NameOrder } from './name-order.ts';
 import { Rejection } from './rejection.ts';
 
@@ -21,7 +22,7 @@ const SPARE_LABELS = 16;
 
 /** Sorts and merges labels into a Batch's label sets. Methods return a set's id, or a `Rejection`. */
 export class LabelSets {
-  readonly #columns: Columns;
+  readonly #draft: Draft;
   readonly #dictionary: Dictionary;
   /** The labels of the set being made. */
   readonly #own: NameOrder;
@@ -53,8 +54,8 @@ export class LabelSets {
   #serviceAt = -1;
   #scopeNameAt = -1;
 
-  constructor(columns: Columns, dictionary: Dictionary) {
-    this.#columns = columns;
+  constructor(draft: Draft, dictionary: Dictionary) {
+    this.#draft = draft;
     this.#dictionary = dictionary;
     this.#own = new NameOrder(dictionary);
     this.#shared = new NameOrder(dictionary);
@@ -67,7 +68,7 @@ export class LabelSets {
     this.#isPlanned = false;
     this.#ownRejection = 0;
     this.#boundProbe.clear();
-    this.#columns.setStart.push(0);
+    this.#draft.setStart.push(0);
     this.#nameProbe = this.probe('__name__');
     this.#serviceProbe = this.probe('service_name');
     this.#scopeProbe = this.probe('scope_name');
@@ -119,7 +120,7 @@ export class LabelSets {
   finishAlone(): number {
     const rejection = this.#sortOwn();
     if (rejection < 0) return this.#reset(rejection);
-    const { setLabels } = this.#columns;
+    const { setLabels } = this.#draft;
     const start = setLabels.length;
     for (let place = 0; place < this.#own.distinct.length; place++) setLabels.push(this.#own.at(place));
     return this.#reset(this.#close(this.#place(start, setLabels.length, this.#nameProbe), NONE, NONE));
@@ -142,7 +143,7 @@ export class LabelSets {
     const { items: plan, length } = this.#plan;
     if (length + 1 > this.#maxLabels) return Rejection.TooManyLabels;
 
-    const { setLabels } = this.#columns;
+    const { setLabels } = this.#draft;
     setLabels.ensure(length);
     const { items: labels, length: start } = setLabels;
     const own = this.#own.labels.items;
@@ -186,18 +187,20 @@ export class LabelSets {
   }
 
   #close(nameAt: number, service: number, scopeName: number): number {
-    const columns = this.#columns;
-    columns.setStart.push(columns.setLabels.length);
-    columns.setNameAt.push(nameAt);
-    columns.setBoundAt.push(columns.setLabels.length);
-    columns.setService.push(service);
-    columns.setScopeName.push(scopeName);
-    return this.#boundProbe.push(NONE);
+    const { sets, setStart, setLabels } = this.#draft;
+    const set = sets.addRow();
+    sets.set(set, InSets.setNameAt, nameAt);
+    sets.set(set, InSets.setBoundAt, setLabels.length);
+    sets.set(set, InSets.setService, service);
+    sets.set(set, InSets.setScopeName, scopeName);
+    setStart.push(setLabels.length);
+    this.#boundProbe.push(NONE);
+    return set;
   }
 
   /** The index of the first label in a run whose name is not before the probe's. */
   #place(start: number, end: number, probe: number): number {
-    const labels = this.#columns.setLabels.items;
+    const labels = this.#draft.setLabels.items;
     while (start < end) {
       const middle = (start + end) >>> 1;
       if (this.#dictionary.compareNames(labels[middle]!, probe) < 0) start = middle + 1;
@@ -209,26 +212,26 @@ export class LabelSets {
   /** The index of the label in a run that has the probe's name, or -1. */
   #find(start: number, end: number, probe: number): number {
     const at = this.#place(start, end, probe);
-    return at < end && this.#dictionary.compareNames(this.#columns.setLabels.items[at]!, probe) === 0 ? at : -1;
+    return at < end && this.#dictionary.compareNames(this.#draft.setLabels.items[at]!, probe) === 0 ? at : -1;
   }
 
   /** The same labels with a place for `le` or `quantile`. A sender's own label of that name becomes `exported_…`. */
   withBound(set: number, probe: number): number {
     if (set < 0 || this.#boundProbe.items[set] === probe) return set;
-    const { setStart, setBoundAt } = this.#columns;
+    const { setStart, sets } = this.#draft;
     const start = setStart.items[set]!;
     const end = setStart.items[set + 1]!;
     if (end - start + 2 > this.#maxLabels) return Rejection.TooManyLabels;
     const clash = this.#find(start, end, probe);
     if (clash >= 0 || this.#boundProbe.items[set] !== NONE) return this.withBound(this.#copy(set, clash), probe);
-    setBoundAt.items[set] = this.#place(start, end, probe);
+    sets.set(set, InSets.setBoundAt, this.#place(start, end, probe));
     this.#boundProbe.items[set] = probe;
     return set;
   }
 
   #copy(set: number, renamedAt: number): number {
     const dictionary = this.#dictionary;
-    const { setStart, setLabels, setService, setScopeName } = this.#columns;
+    const { setStart, setLabels, sets } = this.#draft;
     for (let at = setStart.items[set]!; at < setStart.items[set + 1]!; at++) {
       const label = setLabels.items[at]!;
       this.add(
@@ -236,10 +239,8 @@ export class LabelSets {
       );
     }
     const copy = this.finishAlone();
-    if (copy >= 0) {
-      setService.items[copy] = setService.items[set]!;
-      setScopeName.items[copy] = setScopeName.items[set]!;
-    }
+    if (copy < 0) return copy;
+    for (const column of [InSets.setService, InSets.setScopeName]) sets.set(copy, column, sets.get(set, column));
     return copy;
   }
 }

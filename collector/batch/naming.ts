@@ -1,5 +1,4 @@
 /** How a sender's names become metric and label names. */
-import { copyBytes, isAscii, type Bytes } from '../wire/bytes.ts';
 
 /**
  * `normalise` applies the naming rules. `escape` applies only their second half, which makes a name safe for any
@@ -41,60 +40,6 @@ export function toLegacyName(name: string, rules: NameRules): string {
     return character === ':' && rules === METRIC_NAMES ? ':' : `_${character.codePointAt(0)!.toString(16)}_`;
   });
   return `U__${escaped}`;
-}
-
-const UNDERSCORE = 0x5f;
-const isDigit = (byte: number): boolean => byte >= 0x30 && byte <= 0x39;
-
-/**
- * `normalise` without strings, for the usual name: ASCII that needs no escape. Writes it to `to` at `at`, where there
- * must be room for the original, and returns its length. Returns -1 for any other name.
- */
-export function normaliseAscii(
-  from: Uint8Array,
-  start: number,
-  end: number,
-  { kept }: NameRules,
-  to: Uint8Array,
-  at: number,
-): number {
-  let next = at;
-  let inForeignRun = false;
-  for (let index = start; index < end; index++) {
-    const byte = from[index]!;
-    if (kept[byte] === 1) {
-      if (inForeignRun) to[next++] = UNDERSCORE;
-      inForeignRun = false;
-      to[next++] = byte;
-    } else if (byte < 0x80) {
-      inForeignRun = next > at;
-    } else {
-      return -1;
-    }
-  }
-  return next > at && isDigit(to[at]!) ? -1 : next - at;
-}
-
-/** Whether `toLegacyName` would leave a name as it is. */
-function isLegacyName({ bytes }: Bytes, start: number, end: number, { kept }: NameRules): boolean {
-  for (let at = start; at < end; at++) if (kept[bytes[at]!] === 0) return false;
-  return start === end || !isDigit(bytes[start]!);
-}
-
-/** Like `normaliseAscii`, for any spelling. */
-export function spellAscii(
-  source: Bytes,
-  start: number,
-  end: number,
-  rules: NameRules,
-  spelling: Spelling,
-  target: Bytes,
-  at: number,
-): number {
-  if (spelling === 'normalise') return normaliseAscii(source.bytes, start, end, rules, target.bytes, at);
-  if (spelling === 'verbatim' ? !isAscii(source, start, end) : !isLegacyName(source, start, end, rules)) return -1;
-  copyBytes(source, start, end, target, at);
-  return end - start;
 }
 
 /** A bucket bound or quantile: the shortest decimal that reads back the same, never with an exponent. */

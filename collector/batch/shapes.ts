@@ -1,6 +1,6 @@
 import { NONE, Part } from './batch.ts';
-import type { Columns } from './columns.ts';
 import type { Dictionary } from './dictionary.ts';
+import type { Draft } from './draft.ts';
 import { formatBound } from './naming.ts';
 import { Rejection } from './rejection.ts';
 
@@ -24,7 +24,7 @@ interface Known {
 
 /** Finds or adds the rows that a histogram or summary point expands to: one per bound, then its totals. */
 export class Shapes {
-  readonly #columns: Columns;
+  readonly #draft: Draft;
   readonly #dictionary: Dictionary;
   /** By a sum of the bounds. Shapes whose sums are equal take turns here, and are stored again. */
   readonly #known = new Map<number, Known>();
@@ -32,15 +32,15 @@ export class Shapes {
   /** Outlives a Batch, since senders keep their bounds and writing a double out is slow. */
   readonly #spelled = new Map<number, string>();
 
-  constructor(columns: Columns, dictionary: Dictionary) {
-    this.#columns = columns;
+  constructor(draft: Draft, dictionary: Dictionary) {
+    this.#draft = draft;
     this.#dictionary = dictionary;
   }
 
   begin(): void {
     if (this.#known.size > 0) this.#known.clear();
     this.#last = undefined;
-    this.#columns.shapeStart.push(0);
+    this.#draft.shapeStart.push(0);
     for (const part of [Part.Value, Part.Native, Part.Exemplars]) {
       this.#addRow(part, NONE, 0);
       this.#close();
@@ -83,13 +83,13 @@ export class Shapes {
   }
 
   #addRow(part: number, label: number, bound: number): void {
-    this.#columns.rowPart.push(part);
-    this.#columns.rowLabel.push(label);
-    this.#columns.rowBound.push(bound);
+    this.#draft.rowPart.push(part);
+    this.#draft.rowLabel.push(label);
+    this.#draft.rowBound.push(bound);
   }
 
   #close(): number {
-    return this.#columns.shapeStart.push(this.#columns.rowPart.length) - 1;
+    return this.#draft.shapeStart.push(this.#draft.rowPart.length) - 1;
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Batch } from '../batch/batch.ts';
+import { equalLowBytes } from '../wire/bytes.ts';
 import { varintSize } from '../wire/proto-writer.ts';
 import { REMOTE_WRITE } from '../wire/remote-write.ts';
 import { tagsOf } from '../wire/schema.ts';
@@ -126,10 +127,4 @@ export class SampleCopier {
       HEAD_BYTES,
     );
   }
-}
-
-/** How many of two words' bytes are equal, from the low end. */
-function equalLowBytes(left: number, right: number): number {
-  const difference = left ^ right;
-  return difference === 0 ? 4 : (31 - Math.clz32(difference & -difference)) >> 3;
 }

@@ -9,16 +9,18 @@ export class ByteWriter implements Bytes {
   bytes: Buffer = Buffer.allocUnsafeSlow(INITIAL_BYTES);
   view: DataView = viewOf(this.bytes);
   length = 0;
+  /** Quicker to read than the buffer's length. */
+  #capacity = INITIAL_BYTES;
 
   clear(): this {
     this.length = 0;
-    if (this.bytes.length > RETAINED_BYTES) this.#resize(INITIAL_BYTES);
+    if (this.#capacity > RETAINED_BYTES) this.#resize(INITIAL_BYTES);
     return this;
   }
 
   /** Makes room for `size` more bytes without counting them as written. */
   ensure(size: number): void {
-    if (this.length + size > this.bytes.length) this.#resize(Math.max(this.length + size, this.bytes.length * 2));
+    if (this.length + size > this.#capacity) this.#resize(Math.max(this.length + size, this.#capacity * 2));
   }
 
   /** Counts `size` more bytes as written and returns where they start, for the caller to fill. */
@@ -33,6 +35,7 @@ export class ByteWriter implements Bytes {
     this.bytes.copy(resized, 0, 0, this.length);
     this.bytes = resized;
     this.view = viewOf(resized);
+    this.#capacity = capacity;
   }
 
   byte(value: number): void {

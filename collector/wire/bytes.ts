@@ -25,6 +25,13 @@ const NATIVE_COPY_BYTES = 256;
 
 // Optimised code moves these BigInts as plain 64-bit words, and allocates nothing for them.
 
+/** Up to four bytes as a little-endian word, in which those from `end` on are zero. There must be one. */
+export function wordAt({ bytes, view }: Bytes, at: number, end: number): number {
+  const missing = at + 4 - end;
+  if (missing <= 0) return view.getInt32(at, true);
+  return end >= 4 ? view.getInt32(end - 4, true) >>> (8 * missing) : bytes.readUIntLE(at, end - at);
+}
+
 export function copyBytes(source: Bytes, start: number, end: number, target: Bytes, at: number): void {
   const length = end - start;
   if (length >= NATIVE_COPY_BYTES) {
@@ -35,16 +42,39 @@ export function copyBytes(source: Bytes, start: number, end: number, target: Byt
     const lastWord = length - 8;
     for (let i = 0; i < lastWord; i += 8) to.setBigInt64(at + i, from.getBigInt64(start + i, true), true);
     to.setBigInt64(at + lastWord, from.getBigInt64(start + lastWord, true), true);
-  } else {
-    for (let i = 0; i < length; i++) target.bytes[at + i] = source.bytes[start + i]!;
+  } else if (length >= 4) {
+    target.view.setInt32(at, source.view.getInt32(start, true), true);
+    target.view.setInt32(at + length - 4, source.view.getInt32(end - 4, true), true);
+  } else if (length > 0) {
+    const from = source.bytes;
+    const to = target.bytes;
+    to[at] = from[start]!;
+    to[at + (length >> 1)] = from[start + (length >> 1)]!;
+    to[at + length - 1] = from[end - 1]!;
   }
 }
 
+/** How many of two words' bytes are equal, from the low end. */
+export function equalLowBytes(left: number, right: number): number {
+  const difference = left ^ right;
+  return difference === 0 ? 4 : (31 - Math.clz32(difference & -difference)) >> 3;
+}
+
 /** How many of the next `length` bytes are the same at two offsets. */
-export function commonPrefix({ bytes, view }: Bytes, left: number, right: number, length: number): number {
+export function commonPrefix({ view }: Bytes, left: number, right: number, length: number): number {
   let same = 0;
   while (same + 8 <= length && view.getBigInt64(left + same, true) === view.getBigInt64(right + same, true)) same += 8;
-  while (same < length && bytes[left + same] === bytes[right + same]) same++;
+  if (length < 4) {
+    while (same < length && view.getUint8(left + same) === view.getUint8(right + same)) same++;
+    return same;
+  }
+  while (same < length) {
+    // The last word may overlap the one before.
+    same = Math.min(same, length - 4);
+    const equal = equalLowBytes(view.getInt32(left + same, true), view.getInt32(right + same, true));
+    same += equal;
+    if (equal < 4) break;
+  }
   return same;
 }
 
@@ -62,11 +92,9 @@ export function areEqual(left: Bytes, leftAt: number, right: Bytes, rightAt: num
   return leftView.getBigInt64(leftAt, true) === rightView.getBigInt64(rightAt, true);
 }
 
-export function isAscii({ bytes, view }: Bytes, start: number, end: number): boolean {
+export function isAscii(source: Bytes, start: number, end: number): boolean {
   let seen = 0;
-  let at = start;
-  for (; at + 4 <= end; at += 4) seen |= view.getInt32(at, true);
-  for (; at < end; at++) seen |= bytes[at]!;
+  for (let at = start; at < end; at += 4) seen |= wordAt(source, at, end);
   return (seen & 0x80808080) === 0;
 }
 

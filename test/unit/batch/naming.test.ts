@@ -1,7 +1,9 @@
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { FLOAT_COLUMNS, ID_COLUMNS } from '../../../collector/batch/batch.ts';
-import { formatBound, METRIC_NAMES, normalise, normaliseAscii } from '../../../collector/batch/naming.ts';
+import { formatBound, LABEL_NAMES, METRIC_NAMES, normalise } from '../../../collector/batch/naming.ts';
+import { spellUsual } from '../../../collector/batch/usual-names.ts';
+import { bytesOf } from '../../../collector/wire/bytes.ts';
 import { anyGlob } from '../../../contract/globs.ts';
 import { buildBatch } from '../../support/convert.ts';
 
@@ -14,16 +16,24 @@ it.each([
   ['%%%', ''],
 ])('normalises %s to %s', (name, normal) => expect(normalise(name, METRIC_NAMES)).toBe(normal));
 
-it('normalises bytes as it does strings', async () => {
-  const out = Buffer.alloc(100);
-  const property = fc.property(fc.string({ unit: fc.constantFrom(...'ab_:.- 9é'.split('')) }), (name) => {
-    const source = Buffer.from(name);
-    const normal = normalise(name, METRIC_NAMES);
-    const length = normaliseAscii(source, 0, source.length, METRIC_NAMES, out, 3);
-    expect(length < 0).toBe(/^\d|é/.test(normal));
-    if (length >= 0) expect(out.toString('utf8', 3, 3 + length)).toBe(normal);
+it('spells bytes as it does strings, and passes only unusual names on to those', async () => {
+  const out = bytesOf(Buffer.alloc(200));
+  const unit = fc.oneof(fc.constantFrom(...'azAZ09_:.'.split('')), fc.string({ unit: 'binary-ascii', maxLength: 1 }));
+  const names = fc.oneof(
+    fc.string({ unit }),
+    fc.string({ unit: fc.constantFrom(...'aaaaaaab_:.é'.split('')), maxLength: 30 }),
+  );
+  const rulesets = fc.constantFrom(METRIC_NAMES, LABEL_NAMES);
+  const spellings = fc.constantFrom('normalise', 'escape', 'verbatim');
+  const property = fc.property(names, fc.nat(5), rulesets, spellings, (name, start, rules, spelling) => {
+    const source = bytesOf(Buffer.from('.'.repeat(start) + name));
+    const normal = normalise(name, rules);
+    const keepsLength = spelling === 'normalise' ? normal.length === name.length : normal === name;
+    const isUsual = spellUsual(source, start, source.bytes.length, rules, spelling, out, 3);
+    expect(isUsual).toBe(keepsLength && !/^\d|é|^$/.test(name));
+    if (isUsual) expect(out.bytes.toString('utf8', 3, 3 + name.length)).toBe(normal);
   });
-  await fc.assert(property, { numRuns: 1000 });
+  await fc.assert(property, { numRuns: 5000 });
 });
 
 it('writes a bound in the shortest plain decimal that reads back the same', async () => {
