@@ -11,6 +11,8 @@ const SMALL = ['-Xmx256m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-XX:-
 
 export const KAFKA_USER = { username: 'collector', password: 'a password for tests' };
 
+const freeAddress = async () => `127.0.0.1:${await freePort()}`;
+
 /** Settings for a listener that wants TLS and `KAFKA_USER`, by PLAIN or SCRAM. */
 function secureSettings(dir: string, { cert, key }) {
   writeFileSync(join(dir, 'broker.pem'), `${createPrivateKey(key).export({ type: 'pkcs8', format: 'pem' })}${cert}`);
@@ -35,45 +37,54 @@ export class Kafka {
   process!: Process;
 
   static async start({ certificate } = {}) {
+    return (await Kafka.startCluster(1, { certificate }))[0];
+  }
+
+  /** Each broker is a controller too. Its node id is its place in the list. */
+  static async startCluster(size: number, { certificate } = {}) {
     if (!existsSync(JAVA)) throw new Error('Kafka is missing; run scripts/kafka.sh');
-    const kafka = new Kafka();
-    const address = async () => `127.0.0.1:${await freePort()}`;
-    const controller = await address();
-    kafka.address = await address();
-    kafka.secureAddress = await address();
-    const listeners = `PLAINTEXT://${kafka.address}${certificate ? `,SECURE://${kafka.secureAddress}` : ''}`;
+    const controllers = await Promise.all(Array.from({ length: size }, freeAddress));
+    const id = randomBytes(16).fill(1, 0, 1).toString('base64url');
+    const brokers = controllers.map(() => new Kafka());
+    await Promise.all(brokers.map((broker, node) => broker.#format(node, { id, controllers, certificate })));
+    await Promise.all(brokers.map((broker) => broker.resume()));
+    return brokers;
+  }
+
+  async #format(node: number, { id, controllers, certificate }) {
+    this.address = await freeAddress();
+    this.secureAddress = await freeAddress();
+    const listeners = `PLAINTEXT://${this.address}${certificate ? `,SECURE://${this.secureAddress}` : ''}`;
     const settings = {
       'process.roles': 'broker,controller',
-      'node.id': 1,
-      'controller.quorum.voters': `1@${controller}`,
+      'node.id': node,
+      'controller.quorum.voters': controllers.map((address, voter) => `${voter}@${address}`).join(),
       'controller.listener.names': 'CONTROLLER',
-      listeners: `${listeners},CONTROLLER://${controller}`,
+      listeners: `${listeners},CONTROLLER://${controllers[node]}`,
       'advertised.listeners': listeners,
       'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SECURE:SASL_SSL',
-      'log.dirs': join(kafka.#dir, 'logs'),
+      'log.dirs': join(this.#dir, 'logs'),
       'log.cleaner.dedupe.buffer.size': 2 ** 21,
       'log.index.size.max.bytes': 2 ** 20,
       'auto.create.topics.enable': false,
-      'offsets.topic.replication.factor': 1,
+      'offsets.topic.replication.factor': controllers.length,
       'offsets.topic.num.partitions': 1,
       'group.initial.rebalance.delay.ms': 0,
       'group.min.session.timeout.ms': 1000,
-      ...(certificate && secureSettings(kafka.#dir, certificate)),
+      ...(certificate && secureSettings(this.#dir, certificate)),
     };
     const lines = Object.entries(settings).map(([name, value]) => `${name}=${value}\n`);
-    writeFileSync(kafka.#settingsFile, lines.join(''));
+    writeFileSync(this.#settingsFile, lines.join(''));
 
     const format = new Process(JAVA, [
       ...SMALL,
       'kafka.tools.StorageTool',
       'format',
-      `--config=${kafka.#settingsFile}`,
-      `--cluster-id=${randomBytes(16).fill(1, 0, 1).toString('base64url')}`,
+      `--config=${this.#settingsFile}`,
+      `--cluster-id=${id}`,
       `--add-scram=SCRAM-SHA-512=[name=${KAFKA_USER.username},password="${KAFKA_USER.password}"]`,
     ]);
     if ((await format.exited) !== 0) throw new Error(`cannot format Kafka's storage:\n${format.output}`);
-    await kafka.resume();
-    return kafka;
   }
 
   /** A `kafka` section with topics of its own, and a session short enough for tests. */
@@ -90,6 +101,11 @@ export class Kafka {
     } finally {
       await admin.close();
     }
+  }
+
+  createTopics(topics: string[], partitions: number, settings = {}) {
+    const configs = Object.entries(settings).map(([name, value]) => ({ name, value: String(value) }));
+    return this.admin((admin) => admin.createTopics({ topics, partitions, replicas: 1, configs }));
   }
 
   /** Waits until a group has settled with this many members. */
