@@ -2,8 +2,9 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
-import { Consumer, kListApis } from '@platformatic/kafka';
+import { ConfigResourceTypes, Consumer, kListApis } from '@platformatic/kafka';
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
+import { readMessages, writeMessages } from '../../collector/stream/shuffle/kafka/fragments.ts';
 import { Reader } from '../../collector/stream/shuffle/kafka/reader.ts';
 import { ensureTopic } from '../../collector/stream/shuffle/kafka/topics.ts';
 import { Writer } from '../../collector/stream/shuffle/kafka/writer.ts';
@@ -15,16 +16,49 @@ let kafka: Kafka;
 beforeAll(async () => void (kafka = await Kafka.start()), 120_000);
 afterAll(() => kafka?.stop());
 
-/** Writes one message to a new topic, and gives what is read back. */
-async function roundTrip(bytes: Buffer, section = {}) {
+async function newTopic(section = {}) {
   const config = kafkaSchema.parse(kafka.section({ partitions: 1, ...section }));
   const [writer, reader] = [new Writer(config), new Reader(config)];
   onTestFinished(() => Promise.all([writer.close(), reader.close()]));
   const topic = await eventually(() => ensureTopic(config, config.topic));
-  await eventually(() => writer.write(topic.name, [{ partition: 0, bytes }]));
-  const [{ messages }] = await eventually(() => reader.fetch(topic, new Map([[0, 0]])));
-  return Buffer.concat(messages);
+  return {
+    name: topic.name,
+    write: (bytes: Buffer) => eventually(() => writeMessages(writer, topic.name, [{ partition: 0, bytes }])),
+    async read(offset = 0) {
+      const all = { messages: [], lost: 0 };
+      for (let fetched = { nextOffset: offset, hasMore: true }; fetched.hasMore;) {
+        [fetched] = await eventually(() => reader.fetch(topic, new Map([[0, fetched.nextOffset]])));
+        const { messages, lost } = await readMessages(reader, topic, fetched);
+        all.messages.push(...messages);
+        all.lost += lost;
+      }
+      return all;
+    },
+  };
 }
+
+/** Writes one message to a new topic, and gives what is read back. */
+async function roundTrip(bytes: Buffer, section = {}) {
+  const topic = await newTopic(section);
+  await topic.write(bytes);
+  return Buffer.concat((await topic.read()).messages);
+}
+
+it("follows a limit that is lowered, reads from amid a message's fragments, and notices their expiry", async () => {
+  const { name, write, read } = await newTopic();
+  const [small, large] = [Buffer.from('small'), randomBytes(5000)];
+  await write(small);
+  const configs = [{ name: 'max.message.bytes', value: '1024' }];
+  const resources = [{ resourceType: ConfigResourceTypes.TOPIC, resourceName: name, configs }];
+  await kafka.admin((admin) => admin.alterConfigs({ resources }));
+  const config = kafkaSchema.parse({ brokers: [kafka.address] });
+  await eventually(async () => expect((await ensureTopic(config, name)).maxBatchBytes).toBe(1024));
+  await write(large);
+  await write(small);
+  expect(await read(3)).toEqual({ messages: [large, small], lost: 0 });
+  await kafka.admin((admin) => admin.deleteRecords({ topics: [{ name, partitions: [{ partition: 0, offset: 3n }] }] }));
+  expect(await read(3)).toEqual({ messages: [small], lost: 1 });
+});
 
 it.each(['none', 'snappy', 'lz4', 'zstd'])(
   'carries a message larger than a fetch, packed by %s',
@@ -39,7 +73,7 @@ it('gets past a first broker that takes connections and answers nothing, as a pr
   await once(dead.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void dead.close());
   const brokers = [`127.0.0.1:${dead.address().port}`, kafka.address];
-  expect(String(await roundTrip(Buffer.from('row'), { brokers }))).toBe('row');
+  expect(String(await roundTrip(Buffer.from('a row'), { brokers }))).toBe('a row');
 });
 
 it('reads from a broker whose fetches name topics, as before Kafka 3.1', async () => {
@@ -49,5 +83,5 @@ it('reads from a broker whose fetches name topics, as before Kafka 3.1', async (
     listApis.call(this, (error, apis) => done(error, apis?.map(capped)));
   });
   onTestFinished(() => spy.mockRestore());
-  expect(String(await roundTrip(Buffer.from('row')))).toBe('row');
+  expect(String(await roundTrip(Buffer.from('a row')))).toBe('a row');
 });

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -194,7 +195,7 @@ describe('collectors that share Kafka', () => {
   it("keep to a topic's first partitions, and keep out another topic or database", async () => {
     const config = await rig.config({ rollups });
     const { topic } = config.kafka;
-    await rig.kafka.admin((admin) => admin.createTopics({ topics: [topic], partitions: 2, replicas: 1 }));
+    await rig.kafka.createTopics([topic], 2);
     const [first] = await rig.start(config);
     await add(first, 1);
     await expectPoints(first, 'hits', [[T, 1]]);
@@ -215,10 +216,34 @@ describe('collectors that share Kafka', () => {
     await expectPoints(first, 'hits', [[T, 3]]);
   });
 
+  it('count once what is larger than a topic takes, and export all but the row that can never fit', async () => {
+    const config = await rig.config({ rollups: [hits({ by: ['id'], export: ['kafka'] })] }, { partitions: 2 });
+    const { topic, export_topic } = config.kafka;
+    await rig.kafka.createTopics([topic, export_topic], 2, { 'max.message.bytes': 8000 });
+    const [a, b] = await rig.start(config, 2);
+    const small = Array.from({ length: 600 }, () => randomBytes(100).toString('hex'));
+    const ids = [...small, randomBytes(12_000).toString('base64')];
+    const points = ids.map((id) => point(1, T, { id }));
+    await Promise.all([a, b].map((collector) => push(collector, delta('hits', points))));
+    await a.restart();
+    await push(a, delta('hits', points));
+
+    const threeEach = (list) => new Map(list.map((id) => [id, 3]));
+    await eventually(async () => {
+      const found = await readRollup(b, 'hits', { from: T, to: T });
+      assert.deepEqual(new Map(found.map((one) => [one.labels.id, one.points[0][1]])), threeEach(ids));
+    });
+    await eventually(async () => {
+      const rows = (await rig.kafka.read(export_topic)).map(({ value }) => JSON.parse(value));
+      const totals = rows.filter(({ event }) => event === 'TOTAL');
+      assert.deepEqual(new Map(totals.map(({ labels, values }) => [labels.id, values.sum])), threeEach(small));
+    });
+    await eventually(() => assert.match(a.process.output + b.process.output, /too large for topic/));
+  });
+
   it('name a topic that is compacted or cannot be created, and a missing store', async () => {
     const compacted = await rig.config({ rollups });
-    const configs = [{ name: 'cleanup.policy', value: 'compact' }];
-    await rig.kafka.admin((admin) => admin.createTopics({ topics: [compacted.kafka.topic], replicas: 1, configs }));
+    await rig.kafka.createTopics([compacted.kafka.topic], 1, { 'cleanup.policy': 'compact' });
     for (const [config, pattern] of [
       [compacted, /is compacted/],
       [await rig.config({}, { replication_factor: 3 }), /cannot create topic \S+ INVALID_REPLICATION_FACTOR/],

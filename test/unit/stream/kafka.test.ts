@@ -15,7 +15,7 @@ it("splits messages into requests that keep each partition's order and fit a bro
   await fc.assert(
     fc.asyncProperty(fc.array(message, { maxLength: 200, size: 'max' }), (drafts) => {
       const messages = drafts.map(({ partition, size }, id) => ({ id, partition, bytes: pool.subarray(0, size) }));
-      const waves = wavesOf(messages);
+      const waves = wavesOf(messages, BROKER_LIMIT);
       const order = (list) => list.toSorted((a, b) => a.partition - b.partition).map(({ id }) => id);
       assert.deepEqual(order(waves.flat()), order(messages));
       for (const batch of waves.flatMap((wave) => [...Map.groupBy(wave, ({ partition }) => partition).values()])) {

@@ -1,5 +1,6 @@
 import type { Owner } from '../../l2/owner.ts';
 import type { Partition } from '../../l2/partition.ts';
+import { readMessages } from './fragments.ts';
 import type { Member } from './member.ts';
 import { isOutOfRange, type Reader } from './reader.ts';
 import { currentTopic } from './registry.ts';
@@ -63,7 +64,13 @@ export class Claims {
     });
     if (all === undefined) return true;
     let isBehind = false;
-    for (const { index, messages, nextOffset, hasMore } of all) {
+    for (const fetched of all) {
+      const { index, nextOffset, hasMore } = fetched;
+      const { messages, lost } = await readMessages(this.#reader, topic, fetched);
+      if (lost > 0) {
+        const message = `fragments of ${lost} messages in partition ${index} of topic ${topic.name} expired unread`;
+        this.#onGap({ message, messages: lost });
+      }
       const partition = this.#held.get(index)!;
       try {
         if (nextOffset > offsetOf(partition)) await partition.receive(messages, nextOffset);

@@ -5,6 +5,7 @@ import type { Owner } from '../../l2/owner.ts';
 import type { Db } from '../../store/schema.ts';
 import type { Link, Shuffle } from '../shuffle.ts';
 import { Claims, TopicChangedError, type Gap } from './claims.ts';
+import { writeMessages } from './fragments.ts';
 import { Member } from './member.ts';
 import { Publisher } from './publisher.ts';
 import { Reader } from './reader.ts';
@@ -106,7 +107,7 @@ export class KafkaShuffle implements Shuffle {
     this.#member = undefined;
     this.#member = await Member.join(config, topic, () => this.#loop.wake());
     const send: Link['send'] = async (envelopes) => {
-      await this.#writer.write(topic.name, envelopes);
+      await writeMessages(this.#writer, topic.name, envelopes);
       return { kept: Promise.resolve() };
     };
     this.#admitted = { topic, link: { partitions: topic.partitions, send } };

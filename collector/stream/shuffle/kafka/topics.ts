@@ -13,11 +13,13 @@ export interface Topic {
 
 export interface Inspected extends Topic {
   isCompacted: boolean;
+  /** The most that one request may hold for a partition, whether the topic or the broker says so. */
+  maxBatchBytes: number;
   /** Every topic that we may see. */
   neighbours: string[];
 }
 
-/** A message closes at 256 KiB, but its last row or record may be much larger. */
+/** An exported row cannot be split. */
 const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 const USUAL_REPLICAS = 3;
 
@@ -37,27 +39,36 @@ async function create(admin: Admin, config: KafkaConfig, name: string): Promise<
   });
 }
 
-async function isCompacted(admin: Admin, resourceName: string): Promise<boolean> {
-  const resource = { resourceType: ConfigResourceTypes.TOPIC, resourceName, configurationKeys: ['cleanup.policy'] };
+async function settingsOf(
+  admin: Admin,
+  resourceName: string,
+): Promise<Pick<Inspected, 'isCompacted' | 'maxBatchBytes'>> {
+  const configurationKeys = ['cleanup.policy', 'max.message.bytes', 'segment.bytes'];
+  const resource = { resourceType: ConfigResourceTypes.TOPIC, resourceName, configurationKeys };
   const [found] = await admin.describeConfigs({ resources: [resource] });
-  return found!.configs.some(({ value }) => value?.includes('compact'));
+  const valueOf = (key: string): string => found!.configs.find(({ name }) => name === key)?.value ?? '';
+  const limitOf = (key: string): number => Number(valueOf(key) || Infinity);
+  return {
+    isCompacted: valueOf('cleanup.policy').includes('compact'),
+    maxBatchBytes: Math.min(limitOf('max.message.bytes'), limitOf('segment.bytes')),
+  };
 }
 
-/** Describes a topic, and first creates it if it is missing. */
-export async function ensureTopic(config: KafkaConfig, name: string): Promise<Inspected> {
+/** Describes a topic, and first creates it if it is missing and `mayCreate`. */
+export async function ensureTopic(config: KafkaConfig, name: string, { mayCreate = true } = {}): Promise<Inspected> {
   let admin: Admin | undefined;
   let action = `reach ${config.brokers.join(', ')}`;
   try {
     admin = new Admin(clientOptions(config));
     const neighbours = await admin.listTopics();
-    if (!neighbours.includes(name)) {
+    if (mayCreate && !neighbours.includes(name)) {
       action = `create topic ${name}`;
       await create(admin, config, name);
       await becomeServed(config, name);
     }
     action = `describe topic ${name}`;
     const { id, partitionsCount } = (await admin.metadata({ topics: [name], forceUpdate: true })).topics.get(name)!;
-    return { id, name, partitions: partitionsCount, neighbours, isCompacted: await isCompacted(admin, name) };
+    return { id, name, partitions: partitionsCount, neighbours, ...(await settingsOf(admin, name)) };
   } catch (error) {
     throw kafkaError(action, error);
   } finally {
