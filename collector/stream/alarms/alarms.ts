@@ -118,7 +118,7 @@ export class Alarms {
       throw new RequestError(400, 'starts: the silence would be over already; give milliseconds since the epoch');
     }
     const silence = await this.#ask('addSilence', dataid, given, nowMs);
-    if (silence === undefined) throw new RequestError(409, 'this DataID has as many silences as it may; end one first');
+    if ('refusal' in silence) throw new RequestError(409, silence.refusal);
     return silence;
   }
 

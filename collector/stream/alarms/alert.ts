@@ -21,7 +21,7 @@ export interface Notice {
 }
 
 /** Senders choose a series' labels, and a notification must stay a size that chat tools and pagers take. */
-const MAX_LABEL_BYTES = 512;
+export const MAX_LABEL_BYTES = 512;
 const MAX_MESSAGE_BYTES = 2048;
 
 export function answerOf({ series: _series, clearSince: _clearSince, told: _told, ...answer }: Alert): AlertAnswer {
@@ -37,6 +37,11 @@ export function labelsFor({ labels: added = {} }: Alarm, { labels }: Breach): Re
   });
   const all = [...own, ...Object.entries(added)].filter(([, value]) => value !== '');
   return Object.fromEntries(all.sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** The labels that a destination sees. */
+export function sentLabelsOf(dataid: number, { rule, alarm, labels }: AlertAnswer): Record<string, string> {
+  return { ...labels, alertname: alarm, dataid: String(dataid), rule };
 }
 
 export function messageFor(rule: string, alarm: Alarm, { labels, value }: Breach): string {

@@ -5,6 +5,7 @@
 import { hash } from 'node:crypto';
 import type { AlertAnswer } from '../../../contract/alarm-answers.ts';
 import { repeatIntervalMs, type Destination } from '../../../contract/alarm.ts';
+import { sentLabelsOf } from './alert.ts';
 
 /** An Alertmanager resolves an alert that is not sent again in time. This outlasts a restart of every collector. */
 const MIN_VALID_MS = 15 * 60_000;
@@ -18,9 +19,9 @@ const timeOf = (ms: number): string => new Date(ms).toISOString();
 const statusOf = (isFiring: boolean): string => (isFiring ? 'firing' : 'resolved');
 
 function describe(dataid: number, alert: AlertAnswer): { labels: Labels; annotations: Labels; startsAt: string } {
-  const { id, rule, alarm, labels, message, value, started, silenced_by } = alert;
+  const { id, message, value, started, silenced_by } = alert;
   return {
-    labels: { ...labels, alertname: alarm, dataid: String(dataid), rule },
+    labels: sentLabelsOf(dataid, alert),
     annotations: { summary: message, value: String(value), id, ...(silenced_by && { silenced_by }) },
     startsAt: timeOf(started),
   };

@@ -164,6 +164,20 @@ describe.each(stores)('alarms in $engine', (store) => {
     expect([(await alarms.silences(1001)).silences, (await alarms.alerts(1001, { limit: 9 })).total]).toEqual([[], 0]);
     expect((await alarms.silences(1002)).silences).toHaveLength(1);
   });
+
+  it('refuse a silence whose wildcards there is no room for, until another ends', async () => {
+    const alarms = await (await setUp(store)).start();
+    const silence = (path) => alarms.addSilence(1001, newSilenceSchema.parse({ labels: { path }, duration: '1h' }));
+    const costly = `*${'a'.repeat(255)}`;
+    const [{ id }] = await Promise.all(Array.from({ length: 8 }, () => silence(costly)));
+    await expect(silence('*cart')).rejects.toMatchObject({
+      statusCode: 409,
+      message: expect.stringContaining('wildcards'),
+    });
+    await Promise.all([silence('/cart'), silence('*')]);
+    await alarms.endSilence(1001, id);
+    expect((await silence('*cart')).state).toBe('active');
+  });
 });
 
 describe('an alarm', () => {

@@ -43,7 +43,7 @@ export async function findAlerts(db: Db, dataid: number, query: AlertsQuery, now
     .limit(query.limit)
     .execute();
   // A silence shows as soon as it is written, not only after the next round.
-  const silencedBy = silencerOf(await listSilences(db, dataid, nowMs));
+  const silencedBy = silencerOf(await listSilences(db, dataid, nowMs), dataid);
   const alerts = rows.map((row) => answerOf(JSON.parse(row.alert) as Alert));
   for (const alert of alerts) if (alert.ended === undefined) alert.silenced_by = silencedBy(alert);
   return { alerts, total };

@@ -50,7 +50,7 @@ export function closeRound(db: Db, round: Closing): Promise<Queues | undefined> 
 
     const before = await firingAlerts(transaction, dataid);
     const queues = await tidyQueues(transaction, round);
-    const silencedBy = silencerOf(await listSilences(transaction, dataid, nowMs));
+    const silencedBy = silencerOf(await listSilences(transaction, dataid, nowMs), dataid);
     const { alerts, notices } = advance(before, round, { silencedBy, backedUp: new Set(queues.waiting.keys()) });
 
     await saveChanged(transaction, dataid, before, alerts);

@@ -1,6 +1,7 @@
 /** Silences are written as they are given: no queue, no merging, and readable by every collector at once. */
 import { randomUUID } from 'node:crypto';
 import type { NewSilence, Silence } from '../../../../contract/alarm-answers.ts';
+import { MAX_WILDCARD_COST, wildcardCostOf } from '../silencer.ts';
 import type { Db, Tables } from './schema.ts';
 import { withTenant } from './tenants.ts';
 
@@ -20,13 +21,31 @@ export async function listSilences(db: Db, dataid: number, nowMs: number): Promi
   return (await all.orderBy('ends_ms', 'desc').orderBy('id').execute()).map((row) => silenceOf(row, nowMs));
 }
 
-/** Returns nothing if the DataID has `MAX_OPEN_SILENCES` already. */
-export function addSilence(db: Db, dataid: number, given: NewSilence, nowMs: number): Promise<Silence | undefined> {
+function refusalOf(terms: Terms, open: Silence[]): string | undefined {
+  if (open.length >= MAX_OPEN_SILENCES) return 'this DataID has as many silences as it may; end one first';
+  const [cost, left] = [wildcardCostOf([terms]), Math.max(MAX_WILDCARD_COST - wildcardCostOf(open), 0)];
+  if (cost <= left) return undefined;
+  return (
+    `this silence's wildcards cost ${cost}, and the DataID has ${left} of ${MAX_WILDCARD_COST} left; ` +
+    'use exact values or shorter globs with "*" only at the end, or end a silence that has wildcards'
+  );
+}
+
+export function addSilence(
+  db: Db,
+  dataid: number,
+  given: NewSilence,
+  nowMs: number,
+): Promise<Silence | { refusal: string }> {
   const { starts = nowMs, duration, ...terms } = given;
   return withTenant(db, dataid, async (transaction) => {
     const silences = await listSilences(transaction, dataid, nowMs);
     const ended = silences.filter(({ state }) => state === 'ended');
-    if (silences.length - ended.length >= MAX_OPEN_SILENCES) return undefined;
+    const refusal = refusalOf(
+      terms,
+      silences.filter(({ state }) => state !== 'ended'),
+    );
+    if (refusal !== undefined) return { refusal };
     for (const { id } of ended.slice(MAX_ENDED_SILENCES)) {
       await transaction.deleteFrom('alarm_silences').where('dataid', '=', dataid).where('id', '=', id).execute();
     }
