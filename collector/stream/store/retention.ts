@@ -2,17 +2,24 @@ import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { STEP_MS, STEPS, type Step } from '../../../contract/rollup-answers.ts';
 import { isAmong, upsert } from '../../db/bulk.ts';
+import { deleteInPieces, ROWS_PER_DELETE, type Pieces } from '../../db/delete-in-pieces.ts';
 import type { Rule } from '../rules/rule.ts';
 import { oldestRowMs, type Settings } from '../settings.ts';
 import { minutesOf, periodOf } from './rows.ts';
-import { ofRule, type Db, type RuleKey } from './schema.ts';
+import { ofRule, type Db, type RuleKey, type Tables } from './schema.ts';
 
-const ITEMS_PER_DELETE = 10_000;
+const ROWS: Pieces<Tables> = { table: 'rollup_rows', key: ['dataid', 'rule', 'step', 'period', 'series', 'time_ms'] };
+const RECORDS: Pieces<Tables> = { table: 'rollup_records', key: ['dataid', 'rule', 'time_ms', 'id'] };
+const RANGES: Pieces<Tables> = { table: 'rollup_ranges', key: ['partition_id', 'spool', 'dataid'] };
+const RULES: Pieces<Tables> = { table: 'rollup_rules', key: ['dataid', 'rule'] };
+const BASELINES: Pieces<Tables> = { table: 'rollup_baselines', key: ['dataid', 'rule', 'shard', 'page'], size: 500 };
+const LETTERS: Pieces<Tables> = { table: 'rollup_outbox', key: ['target', 'partition_id', 'id'], size: 100 };
+
 /** A target that takes nothing for this long loses its oldest letters. */
 const LETTER_TTL_MS = STEP_MS.day;
 const NEVER = Number.MAX_SAFE_INTEGER;
 
-/** A period at a time, so that no statement holds the database for long. */
+/** A period at a time, so that PostgreSQL's index has few dead rows to pass over. */
 async function deleteRows(db: Db, key: RuleKey, step: Step, beforePeriod: number): Promise<void> {
   const ofStep = sql<boolean>`${ofRule(key)} and step = ${minutesOf(step)}`;
   for (;;) {
@@ -24,24 +31,18 @@ async function deleteRows(db: Db, key: RuleKey, step: Step, beforePeriod: number
       .limit(1)
       .executeTakeFirst();
     if (oldest === undefined || oldest.period >= beforePeriod) return;
-    await db.deleteFrom('rollup_rows').where(ofStep).where('period', '=', oldest.period).execute();
-    await yieldToOthers();
+    await deleteInPieces(db, ROWS, sql`${ofStep} and period = ${oldest.period}`);
   }
 }
 
 async function deleteRecords(db: Db, key: RuleKey, beforeMs: number): Promise<void> {
-  const expired = sql<boolean>`${ofRule(key)} and time_ms < ${beforeMs}`;
-  const times = db.selectFrom('rollup_records').select('time_ms').where(expired).orderBy('time_ms');
-  for (let last; (last = await times.limit(1).offset(ITEMS_PER_DELETE).executeTakeFirst()); await yieldToOthers()) {
-    await db.deleteFrom('rollup_records').where(expired).where('time_ms', '<=', last.time_ms).execute();
-  }
-  await db.deleteFrom('rollup_records').where(expired).execute();
+  await deleteInPieces(db, RECORDS, sql`${ofRule(key)} and time_ms < ${beforeMs}`);
 }
 
 async function deleteSeries(db: Db, key: RuleKey, beforeMs: number): Promise<void> {
   const expired = sql<boolean>`${ofRule(key)} and seen_ms < ${beforeMs}`;
   for (; ; await yieldToOthers()) {
-    const rows = await db.selectFrom('rollup_series').select('series').where(expired).limit(ITEMS_PER_DELETE).execute();
+    const rows = await db.selectFrom('rollup_series').select('series').where(expired).limit(ROWS_PER_DELETE).execute();
     if (rows.length === 0) return;
     const among = isAmong(
       db,
@@ -66,18 +67,11 @@ export async function sweep(db: Db, settings: Settings, nowMs: number): Promise<
     await deleteRecords(db, key, oldestRowMs(settings, rule, 'minute', nowMs));
     await deleteSeries(db, key, forgottenMs);
   }
-  await db
-    .deleteFrom('rollup_baselines')
-    .where('written_ms', '<', nowMs - settings.series_ttl)
-    .execute();
-  await db.deleteFrom('rollup_ranges').where('seen_ms', '<', forgottenMs).execute();
+  await deleteInPieces(db, BASELINES, sql`written_ms < ${nowMs - settings.series_ttl}`);
+  await deleteInPieces(db, RANGES, sql`seen_ms < ${forgottenMs}`);
   // A day later, so that a rule is not forgotten before one of its series.
-  await db
-    .deleteFrom('rollup_rules')
-    .where('seen_ms', '<', forgottenMs - STEP_MS.day)
-    .execute();
-  const letters = db.deleteFrom('rollup_outbox').where('created_ms', '<', nowMs - LETTER_TTL_MS);
-  return Number((await letters.executeTakeFirstOrThrow()).numDeletedRows);
+  await deleteInPieces(db, RULES, sql`seen_ms < ${forgottenMs - STEP_MS.day}`);
+  return deleteInPieces(db, LETTERS, sql`created_ms < ${nowMs - LETTER_TTL_MS}`);
 }
 
 /** Deletes all that is held for a DataID. Every owner is fenced first, so that none writes any of it back. */
@@ -95,7 +89,5 @@ export async function purge(db: Db, dataid: number, nowMs: number): Promise<void
     await deleteRecords(db, key, NEVER);
     await deleteSeries(db, key, NEVER);
   }
-  for (const table of ['rollup_outbox', 'rollup_baselines', 'rollup_rules'] as const) {
-    await db.deleteFrom(table).where('dataid', '=', dataid).execute();
-  }
+  for (const pieces of [LETTERS, BASELINES, RULES]) await deleteInPieces(db, pieces, sql`dataid = ${dataid}`);
 }

@@ -1,3 +1,5 @@
+import { sql } from 'kysely';
+import { deleteInPieces } from '../../../db/delete-in-pieces.ts';
 import { NOT_ENDED, type Db, type TenantRow } from './schema.ts';
 
 /** Runs `change` in a transaction that holds the DataID's lock, and saves what it did to `tenant`. */
@@ -46,8 +48,9 @@ export async function releaseTenants(db: Db, holder: string): Promise<void> {
 }
 
 export async function forgetBefore(db: Db, keptSinceMs: number): Promise<void> {
-  await db.deleteFrom('alarm_alerts').where('ended_ms', '<', keptSinceMs).execute();
-  await db.deleteFrom('alarm_silences').where('ends_ms', '<', keptSinceMs).execute();
+  const key = ['dataid', 'id'];
+  await deleteInPieces(db, { table: 'alarm_alerts', key }, sql`ended_ms < ${keptSinceMs}`);
+  await deleteInPieces(db, { table: 'alarm_silences', key }, sql`ends_ms < ${keptSinceMs}`);
 }
 
 /** The row stays, with no holder, so that a round under way cannot write and no sequence is used twice. */
