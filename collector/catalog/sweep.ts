@@ -10,4 +10,5 @@ export async function sweep(store: StoreClient): Promise<void> {
     while (progress !== undefined);
     for (const segment of await store.call('segmentsOf', dataid)) await store.call('compactSegment', segment, horizon);
   }
+  while (await store.call('shrinkSome'));
 }

@@ -12,6 +12,7 @@ import type { ExportTarget } from '../../contract/rollup.ts';
 import { isSqlite } from '../db/bulk.ts';
 import { Database } from '../db/database.ts';
 import type { Location } from '../db/location.ts';
+import { shrinkSome } from '../db/shrink.ts';
 import { RequestError } from '../wire/request-error.ts';
 import { findBreaches, type AlarmTest, type Breaches } from './alarms/breaches.ts';
 import { Sender, type Backlog, type Kept } from './l1/sender.ts';
@@ -122,6 +123,11 @@ export class Engine {
     this.#gathering = undefined;
     if (!(await gathering.next()).done) this.#gathering = gathering;
     return this.#gathering !== undefined;
+  }
+
+  /** Says whether there is more space to give back. */
+  async shrink(): Promise<boolean> {
+    return this.#isCaretaker && shrinkSome(await this.#db());
   }
 
   async purge(dataid: number): Promise<void> {

@@ -33,7 +33,7 @@ export interface StreamOptions {
 const SWEEP_INTERVAL_MS = 300_000;
 const SWEEP_RETRY_MS = 5000;
 /** Leaves the database to rounds and readers for about half of the time. */
-const GATHER_PAUSE_MS = 20;
+const UPKEEP_PAUSE_MS = 20;
 const MAX_CHECK_IN_INTERVAL_MS = 5000;
 
 /** Roll-ups, as the main thread sees them. The work is done in a worker thread, and nothing here makes a sample wait. */
@@ -46,7 +46,7 @@ export class Stream extends Reads {
   readonly #thread: EngineThread;
   readonly #group: GroupWatch | undefined;
   readonly #couriers = new Map<ExportTarget, Courier>();
-  #loops: { read: Loop; sweep: Loop; gather: Loop } | undefined;
+  #loops: { read: Loop; sweep: Loop; gather: Loop; shrink: Loop } | undefined;
   #settings!: Settings;
   #rules = new Map<number, Rule[]>();
   #off: string | undefined;
@@ -169,6 +169,7 @@ export class Stream extends Reads {
       read: loop('read', async () => ((await this.#read()) ? 0 : this.#settings.flush_interval)),
       sweep: loop('sweep', () => this.#sweep()),
       gather: loop('sweep', () => this.#gather()),
+      shrink: loop('sweep', async () => ((await this.call('shrink')) ? UPKEEP_PAUSE_MS : SWEEP_INTERVAL_MS)),
     };
     for (const each of Object.values(this.#loops)) each.wake();
 
@@ -200,7 +201,7 @@ export class Stream extends Reads {
   async #gather(): Promise<number> {
     const hasMore = await this.call('gather');
     if (hasMore === undefined) return SWEEP_RETRY_MS;
-    return hasMore ? GATHER_PAUSE_MS : SWEEP_INTERVAL_MS;
+    return hasMore ? UPKEEP_PAUSE_MS : SWEEP_INTERVAL_MS;
   }
 
   #onEvent(event: EngineEvent): void {

@@ -1,5 +1,6 @@
 import type { Database } from '../../db/database.ts';
 import { bindOperations, type Bound } from '../../db/operations.ts';
+import { shrinkSome } from '../../db/shrink.ts';
 import { compactSegment, expireSome, segmentsOf, tenantsToSweep } from './expiry.ts';
 import { purgeTenant } from './purge.ts';
 import { findConflicts, findEntries, findHistories, summarize } from './read.ts';
@@ -23,6 +24,7 @@ const OPERATIONS = {
   expireSome,
   segmentsOf,
   compactSegment,
+  shrinkSome,
 };
 
 /** All that the main thread can ask of the store. */

@@ -182,6 +182,7 @@ export class Alarms {
 
     if (now() - this.#sweptAtMs >= SWEEP_INTERVAL_MS) {
       await call('forgetBefore', now() - config.retention);
+      while (await call('shrinkSome'));
       this.#sweptAtMs = now();
     }
     return config.interval;

@@ -1,4 +1,5 @@
 import type { Bound } from '../../../db/operations.ts';
+import { shrinkSome } from '../../../db/shrink.ts';
 import { findAlerts, summarize } from './alerts.ts';
 import { claimNotices, finishClaim } from './notices.ts';
 import { closeRound, openRound } from './rounds.ts';
@@ -13,6 +14,7 @@ export const OPERATIONS = {
   finishClaim,
   releaseTenants,
   forgetBefore,
+  shrinkSome,
   purgeTenant,
   summarize,
   findAlerts,
