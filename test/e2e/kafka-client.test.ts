@@ -76,6 +76,16 @@ it('gets past a first broker that takes connections and answers nothing, as a pr
   expect(String(await roundTrip(Buffer.from('a row'), { brokers }))).toBe('a row');
 });
 
+it('never waits for a broker that hangs while another answers', async () => {
+  const hung = createServer((socket) => socket.on('error', () => {}).unref());
+  await once(hung.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void hung.close());
+  const { name } = await newTopic();
+  const config = kafkaSchema.parse({ brokers: [`127.0.0.1:${hung.address().port}`, kafka.address] });
+  const found = await Promise.all(Array.from({ length: 10 }, () => ensureTopic(config, name)));
+  expect(new Set(found.map((topic) => topic.name))).toEqual(new Set([name]));
+});
+
 it('reads from a broker whose fetches name topics, as before Kafka 3.1', async () => {
   const listApis = Consumer.prototype[kListApis];
   const spy = vi.spyOn(Consumer.prototype, kListApis).mockImplementation(function (done) {

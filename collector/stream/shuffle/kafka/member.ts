@@ -1,9 +1,16 @@
-import { Consumer, findErrorBy } from '@platformatic/kafka';
+import { Consumer, findErrorBy, type BaseOptions } from '@platformatic/kafka';
 import type { KafkaConfig } from '../../../../contract/kafka-config.ts';
 import { clientOptions, kafkaError } from './client.ts';
 import type { Registered } from './registry.ts';
 
 const BEATS_PER_SESSION = 10;
+
+/** The client would ask a coordinator that hangs again and again, for minutes. */
+function within(ms: number, work: Promise<unknown>): Promise<unknown> {
+  const { promise: late, reject } = Promise.withResolvers<never>();
+  const timer = setTimeout(() => reject(new Error('the coordinator does not answer')), ms);
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+}
 
 /** One spell in the consumer group, which only shares the partitions out. It is the database that fences. */
 export class Member {
@@ -13,11 +20,11 @@ export class Member {
   #confirmedMs = performance.now();
   #hasFailed = false;
 
-  private constructor(config: KafkaConfig, topic: Registered, onChange: () => void) {
+  private constructor(config: KafkaConfig, options: BaseOptions, topic: Registered, onChange: () => void) {
     const sessionMs = (this.#sessionMs = config.session_timeout);
     this.topic = topic;
     this.#consumer = new Consumer({
-      ...clientOptions(config),
+      ...options,
       groupId: config.group ?? config.topic,
       // Members must agree on this name, which keeps out collectors that have another database.
       protocols: [{ name: `metricmeta-${topic.pairing}`, version: 1 }],
@@ -37,9 +44,9 @@ export class Member {
   }
 
   static async join(config: KafkaConfig, topic: Registered, onChange: () => void): Promise<Member> {
-    const member = new Member(config, topic, onChange);
+    const member = new Member(config, await clientOptions(config), topic, onChange);
     try {
-      await member.#consumer.joinGroup({});
+      await within(4 * member.#sessionMs, member.#consumer.joinGroup({}));
       return member;
     } catch (error) {
       void member.leave();
@@ -70,6 +77,8 @@ export class Member {
   }
 
   async leave(): Promise<void> {
-    await this.#consumer.close(true).catch(() => this.#consumer.connections.close().catch(() => {}));
+    await within(this.#sessionMs / 2, this.#consumer.close(true)).catch(() =>
+      this.#consumer.connections.close().catch(() => {}),
+    );
   }
 }

@@ -23,7 +23,7 @@ export class Reader {
   readonly #consumer: Renewed<Consumer>;
 
   constructor(config: KafkaConfig) {
-    this.#consumer = new Renewed(() => new Consumer({ ...clientOptions(config), groupId: 'unused' }));
+    this.#consumer = new Renewed(async () => new Consumer({ ...(await clientOptions(config)), groupId: 'unused' }));
   }
 
   /** Takes an offset by partition, and answers at once. A partition with nothing new may be left out. */

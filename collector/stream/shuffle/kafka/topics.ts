@@ -59,7 +59,7 @@ export async function ensureTopic(config: KafkaConfig, name: string, { mayCreate
   let admin: Admin | undefined;
   let action = `reach ${config.brokers.join(', ')}`;
   try {
-    admin = new Admin(clientOptions(config));
+    admin = new Admin(await clientOptions(config));
     const neighbours = await admin.listTopics();
     if (mayCreate && !neighbours.includes(name)) {
       action = `create topic ${name}`;

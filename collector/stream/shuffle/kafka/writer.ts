@@ -54,7 +54,7 @@ export class Writer {
 
   constructor(config: KafkaConfig) {
     this.#config = config;
-    this.#producer = new Renewed(() => new Producer(clientOptions(config)));
+    this.#producer = new Renewed(async () => new Producer(await clientOptions(config)));
   }
 
   /** The `sizeOf` a message that the topic is sure to take. */
