@@ -101,7 +101,8 @@ export class Backend {
 
     if (verdict.kind === 'downgrade') this.#version1UntilMs = performance.now() + DOWNGRADE_MS;
     else onRefusal(dataid, backend, code === 'error' ? 'unreachable' : `http_${code}`, verdict.message);
-    this.warn(dataid, CONSEQUENCES[verdict.kind], verdict.message);
+    const isExemplarsLost = isExemplars && verdict.kind === 'partial';
+    this.warn(dataid, isExemplarsLost ? EXEMPLARS_LOST : CONSEQUENCES[verdict.kind], verdict.message);
     return verdict;
   }
 
@@ -119,6 +120,7 @@ export class Backend {
   }
 }
 
+const EXEMPLARS_LOST = 'a backend refused exemplars that came without their samples; they are dropped';
 const CONSEQUENCES: Record<Exclude<Verdict['kind'], 'stored'>, string> = {
   retry: 'a backend did not take a request; its samples stay in the spool and are retried',
   refused: 'a backend refused a request; it is resent in halves, and what still fails is dropped',
