@@ -7,7 +7,7 @@ const INITIAL_ROWS = 250;
 
 const rawOf = ({ buffer }: Uint32Array | Int32Array): Bytes => bytesOf(Buffer.from(buffer));
 
-/** One or more growing columns of one length. These have no common parent: a method is fast only on one kind of array. */
+/** Growing columns of one length. The kinds have no common parent, since a method is fast only on one kind of array. */
 export interface ColumnGroup {
   readonly width: number;
   readonly length: number;

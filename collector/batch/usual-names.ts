@@ -2,7 +2,7 @@
  * The naming rules without strings, four bytes at a time, for the usual name: ASCII that needs no escape, in which a
  * foreign character stands only alone and between others. Such a name keeps its length.
  */
-import { wordAt, type Bytes } from '../wire/bytes.ts';
+import { copyBytes, isAscii, wordAt, type Bytes } from '../wire/bytes.ts';
 import { METRIC_NAMES, type NameRules, type Spelling } from './naming.ts';
 
 const EACH_BYTE = 0x01010101;
@@ -22,10 +22,14 @@ export function spellUsual(
   end: number,
   rules: NameRules,
   spelling: Spelling,
-  { view }: Bytes,
+  target: Bytes,
   at: number,
 ): boolean {
   if (start === end) return false;
+  if (spelling === 'verbatim') {
+    copyBytes(source, start, end, target, at);
+    return isAscii(source, start, end);
+  }
   const lastDigit = rules === METRIC_NAMES ? COLON : NINE;
   const mayReplace = spelling === 'normalise' ? MARKS : 0;
   let unusual = markBetween(source.bytes[start]!, ZERO, NINE) & 0x80;
@@ -44,7 +48,7 @@ export function spellUsual(
     }
     unusual |= word | (foreign & (~mayReplace | (foreign << 8) | before));
     const replaced = Math.imul(foreign >>> 7, 0xff);
-    view.setInt32(at, (word & ~replaced) | ((UNDERSCORE * EACH_BYTE) & replaced), true);
+    target.view.setInt32(at, (word & ~replaced) | ((UNDERSCORE * EACH_BYTE) & replaced), true);
   }
   return (unusual & MARKS) === 0;
 }

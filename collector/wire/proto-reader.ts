@@ -35,6 +35,7 @@ export class ProtoReader implements Bytes {
    * variable of its own, so that finding the next field waits for one read of memory and not for four.
    */
   field(at: number, end: number): number {
+    // Most fields have a tag of one byte, and then a length of one byte or a number of eight.
     if (at + 2 <= end) {
       const head = this.view.getUint16(at, true);
       const isShort = (head & 0x8087) === Wire.Delimited;
@@ -53,7 +54,7 @@ export class ProtoReader implements Bytes {
     const fieldTag = this.varint(end);
     // A longer tag is no field that is known here, and would make every tag a boxed number.
     this.tag = fieldTag <= MAX_TAG ? fieldTag | 0 : MAX_TAG;
-    return fieldTag < 8 ? this.#enterScalar(fieldTag, end) : this.enterNumbers(fieldTag, end);
+    return this.enterNumbers(fieldTag, end);
   }
 
   /** An unsigned varint, or a field's tag. Exact up to 2^53. */
@@ -111,10 +112,7 @@ export class ProtoReader implements Bytes {
 
   /** Like `enter`, for a repeated number: a packed run of them, or just one. */
   enterNumbers(fieldTag: number, end: number): number {
-    return (fieldTag & 7) === Wire.Delimited ? this.enter(end) : this.#enterScalar(fieldTag, end);
-  }
-
-  #enterScalar(fieldTag: number, end: number): number {
+    if ((fieldTag & 7) === Wire.Delimited && fieldTag >= 8) return this.enter(end);
     const start = this.pos;
     this.skip(fieldTag, end);
     const numberEnd = this.pos;

@@ -1,4 +1,5 @@
 /** The envelope that all OTLP signals share: a request holds resources, which hold scopes, which hold items. */
+import { spells } from '../../wire/bytes.ts';
 import type { ProtoReader } from '../../wire/proto-reader.ts';
 import { malformed } from '../../wire/request-error.ts';
 import { tagsOf } from '../../wire/schema.ts';
@@ -43,7 +44,7 @@ export function resourcesByToken(reader: ProtoReader): Map<string, number[]> {
     let token = '';
     for (let pairEnd; token === '' && (pairEnd = reader.seek(ATTRIBUTES_TAG, attributesEnd)) >= 0;) {
       const { keyStart, keyEnd, isString, valueStart, valueEnd } = pair.read(reader, pairEnd);
-      if (keyEnd - keyStart === TOKEN_KEY.length && isString && pair.key(reader) === TOKEN_KEY) {
+      if (isString && spells(reader, keyStart, keyEnd, TOKEN_KEY)) {
         token = reader.bytes.toString('utf8', valueStart, valueEnd);
       }
     }

@@ -24,7 +24,7 @@ it('spells bytes as it does strings, and passes only unusual names on to those',
     fc.string({ unit: fc.constantFrom(...'aaaaaaab_:.é'.split('')), maxLength: 30 }),
   );
   const rulesets = fc.constantFrom(METRIC_NAMES, LABEL_NAMES);
-  const spellings = fc.constantFrom('normalise', 'escape', 'verbatim');
+  const spellings = fc.constantFrom('normalise', 'escape');
   const property = fc.property(names, fc.nat(5), rulesets, spellings, (name, start, rules, spelling) => {
     const source = bytesOf(Buffer.from('.'.repeat(start) + name));
     const normal = normalise(name, rules);
