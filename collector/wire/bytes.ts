@@ -1,3 +1,5 @@
+import { isMarkedAsUntransferable } from 'node:worker_threads';
+
 /** Bytes with a view for reading several at a time. Hot paths pass one of these and offsets, never a slice. */
 export interface Bytes {
   readonly bytes: Buffer;
@@ -12,12 +14,16 @@ export function bytesOf(bytes: Buffer): Bytes {
   return { bytes, view: viewOf(bytes) };
 }
 
+/** A smaller buffer is not worth the call. */
+const MIN_RELEASED_BYTES = 8 * 1024;
+
 /**
  * Gives a large buffer's memory back now, after which it and every view of it are empty. Left to the garbage
  * collector, request bodies pile up by the tens of megabytes and set off full collections.
  */
 export function release({ buffer }: Uint8Array): void {
-  if (buffer.byteLength > Buffer.poolSize) (buffer as ArrayBuffer).transfer(0);
+  // Node marks the pool that its small buffers share.
+  if (buffer.byteLength > MIN_RELEASED_BYTES && !isMarkedAsUntransferable(buffer)) (buffer as ArrayBuffer).transfer(0);
 }
 
 /** Below this length a loop beats the call into native code. */

@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import protobuf from 'protobufjs/minimal.js';
 import { uncompressSync } from 'snappy';
 import { expect, it } from 'vitest';
-import { bytesOf } from '../../../collector/wire/bytes.ts';
+import { bytesOf, release } from '../../../collector/wire/bytes.ts';
 import { avalanche, Hash } from '../../../collector/wire/hash.ts';
 import { ProtoReader } from '../../../collector/wire/proto-reader.ts';
 import { ProtoWriter, varintSize } from '../../../collector/wire/proto-writer.ts';
@@ -58,4 +58,11 @@ it('hashes names that differ in a few digits no worse than chance, in each half'
   // Chance gives 4.7 collisions. The seed is fixed, since under a few, two beginnings collide and all their names with them.
   expect(names - lows.size).toBeLessThan(40);
   expect(names - highs.size).toBeLessThan(40);
+});
+
+it("releases a buffer's own memory, and never the pool that others share", () => {
+  const [own, pooled, neighbour] = [Buffer.alloc(20_000), Buffer.from('pooled'), Buffer.from('neighbour')];
+  release(own);
+  release(pooled);
+  expect([own.length, neighbour.toString()]).toEqual([0, 'neighbour']);
 });
