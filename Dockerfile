@@ -1,4 +1,4 @@
-FROM node:24-slim AS build
+FROM node:26-slim AS build
 WORKDIR /src
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
@@ -6,7 +6,7 @@ COPY . ./
 RUN npm run prepare && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
 # Nothing is written outside data_dir and /tmp, so the root file system can be read-only.
-FROM node:24-slim
+FROM node:26-slim
 ENV NODE_ENV=production
 WORKDIR /app
 COPY --from=build /src/package.json /src/LICENSE ./

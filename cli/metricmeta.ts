@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // An old Node must be able to parse this file, so it imports nothing up front and has no top-level await.
-const OLDEST_NODE = 24;
+const OLDEST_NODE = 26;
 
 function fail(message: string): void {
   process.stderr.write(`metricmeta: ${message.replace(/\s*\n\s*/g, ' ')}\n`, () => process.exit(1));

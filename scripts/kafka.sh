@@ -3,7 +3,7 @@
 # conda-forge has no broker, so Maven fetches Apache's own jars into the cache folder that checkouts share.
 set -euo pipefail
 
-version=4.1.1
+version=4.4.0
 root="$(cd "$(dirname "$0")/.." && pwd)"
 links="$root/.tools/bin"
 prefix="${METRICMETA_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/metricmeta}/kafka-$version"
@@ -27,7 +27,7 @@ if [ ! -d "$prefix/libs" ]; then
 </project>
 POM
   PATH="$links:$PATH" mvn --quiet --batch-mode --file "$work/pom.xml" -DincludeScope=runtime -DoutputDirectory=libs \
-    org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies >&2
+    org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies >&2
   mv "$work/libs" "$prefix/libs"
 fi
 

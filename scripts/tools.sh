@@ -5,22 +5,22 @@ set -euo pipefail
 
 links="$(cd "$(dirname "$0")/.." && pwd)/.tools/bin"
 cache="${METRICMETA_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/metricmeta}"
-prometheus_module=github.com/prometheus/prometheus@v0.316.0
-alertmanager_module=github.com/prometheus/alertmanager@v0.35.0
+prometheus_module=github.com/prometheus/prometheus@v0.317.0
+alertmanager_module=github.com/prometheus/alertmanager@v0.35.1
 
-# Sets the conda package, the oldest version that will do, and the arguments that print a version.
+# Sets the conda package if there is one, the oldest version that will do, and the arguments that print a version.
 describe() {
   case "$1" in
-    node) package=nodejs=24.16.0 oldest=24.0 version_args=--version ;;
+    node) package=nodejs=26.10.0 oldest=26.0 version_args=--version ;;
     etcd) package=etcd=3.4.16 oldest=3.4 version_args=--version ;;
     kube-apiserver | kube-controller-manager) package=kubernetes-server=1.34.3 oldest=1.31 version_args=--version ;;
     kubectl) package=kubernetes-client=1.34.3 oldest=1.31 version_args='version --client' ;;
     helm) package=kubernetes-helm=4.2.0 oldest=4.0 version_args='version --short' ;;
     prometheus) package=prometheus=2.34.0 oldest=2.34 version_args=--version ;;
     postgres) package=postgresql=18.6 oldest=15.0 version_args=--version ;;
-    go) package=go-nocgo=1.26.3 oldest=1.26 version_args=version ;;
-    java) package=openjdk=21.0.9 oldest=17.0 version_args=--version ;;
-    mvn) package=maven=3.9.9 oldest=3.6 version_args=--version ;;
+    go) package='' oldest=1.27 version_args=version ;;
+    java) package=openjdk=25.0.2 oldest=25.0 version_args=--version ;;
+    mvn) package='' oldest=3.10 version_args=--version ;;
     *) echo "tools.sh: no recipe for $1" >&2 && exit 2 ;;
   esac
 }
@@ -38,6 +38,7 @@ locate() {
   describe "$1"
   found=$(PATH="${PATH//$links:/}" command -v "$1" || true)
   if [ -n "$found" ] && is_recent_enough "$found"; then echo "$found" && return; fi
+  if [ -z "$package" ]; then echo "$1 $oldest or newer is needed. Put it on PATH." >&2 && exit 1; fi
 
   prefix="$cache/${package/=/-}"
   if [ ! -x "$prefix/bin/$1" ]; then

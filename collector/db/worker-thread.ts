@@ -57,8 +57,6 @@ export class WorkerThread<Api, Event = never> {
     const worker = new Worker(new URL(module.href + extname(import.meta.url)), {
       workerData: data(),
       resourceLimits: { maxOldGenerationSizeMb: maxHeapMb, maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
-      // Early releases of Node 24 warn about node:sqlite.
-      execArgv: ['--disable-warning=ExperimentalWarning'],
     });
     worker.on('message', (reply: Reply) => this.#receive(reply));
     worker.on('error', (error) => logger.error({ err: error }, 'a worker thread crashed and will be restarted'));

@@ -16,7 +16,7 @@ describe('the command', () => {
       'old.cjs': `Object.defineProperty(process.versions, 'node', { value: '22.12.0' });`,
     });
     const { status, stderr } = metricmeta(['collector'], { script, nodeArgs: ['--require', preload] });
-    expect([status, stderr]).toEqual([1, expect.stringMatching(/^metricmeta: Node.js 24 or newer is needed.*\n$/)]);
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/^metricmeta: Node.js 26 or newer is needed.*\n$/)]);
   });
 
   it('lists its subcommands, and suggests one for a typo', () => {
