@@ -86,8 +86,7 @@ function dataIdConflicts(policies: Manifest[]): Problem[] {
   return policies.flatMap((policy) => {
     const { spec, metadata } = policy.value as { spec: Fields; metadata: { name: string; namespace?: string } };
     const id = `${metadata.namespace}/${metadata.name}`;
-    const owner = owners.get(spec.dataID) ?? { id, policy };
-    owners.set(spec.dataID, owner);
+    const owner = owners.getOrInsert(spec.dataID, { id, policy });
     if (typeof spec.dataID !== 'number' || owner.id === id) return [];
     const place = `${owner.policy.file}:${owner.policy.lineOf(['spec', 'dataID'])}`;
     return [problemAt(policy, ['spec', 'dataID'], `the policy at ${place} has this DataID too`)];
@@ -111,8 +110,7 @@ function ruleProblems(rules: Manifest[], policies: Manifest[]): Problem[] {
       return [problemAt(rule, ['metadata', 'namespace'], message)];
     }
     const key = `${spec.dataID}/${spec.name ?? nameOf(rule)}`;
-    const holder = holders.get(key) ?? rule;
-    holders.set(key, holder);
+    const holder = holders.getOrInsert(key, rule);
     if (nameOf(holder) === nameOf(rule)) return [];
     return [
       problemAt(rule, ['spec'], `the rule at ${holder.file}:${holder.lineOf(['spec'])} has this DataID and name too`),

@@ -49,8 +49,7 @@ function open(file: string): SqliteDatabase {
     close: () => database.close(),
     prepare(sql) {
       if (statements.size >= MAX_STATEMENTS) statements.clear();
-      if (!statements.has(sql)) statements.set(sql, prepare(database, sql));
-      return statements.get(sql)!;
+      return statements.getOrInsertComputed(sql, () => prepare(database, sql));
     },
   };
 }

@@ -65,8 +65,7 @@ export class Forwarder {
 
   #wake(log: Log): void {
     for (const { backend, lanes } of this.#destinations.values()) {
-      if (!lanes.has(log)) lanes.set(log, new Lane(backend, log, this.#spool.reader, this.#heldBytes));
-      lanes.get(log)!.wake();
+      lanes.getOrInsertComputed(log, () => new Lane(backend, log, this.#spool.reader, this.#heldBytes)).wake();
     }
   }
 

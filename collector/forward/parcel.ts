@@ -38,7 +38,7 @@ export function halve(parcel: Parcel, batches: readonly Batch[]): { halves: [Par
   const rowsBySeries = new Map<number, number[]>();
   for (const rows = new Rows(batches, parcel); rows.next();) {
     const series = hashers.get(rows.batch)!.ofSeries(rows.set, rows.nameLabel, rows.boundLabel);
-    if (rowsBySeries.get(series)?.push(rows.row) === undefined) rowsBySeries.set(series, [rows.row]);
+    rowsBySeries.getOrInsert(series, []).push(rows.row);
   }
 
   const isOneSeries = rowsBySeries.size === 1;

@@ -104,11 +104,8 @@ export class InfoOutlet implements Outlet {
   }
 
   #scopeOf(entry: Entry): Map<string, Series> {
-    const scopes: Scopes = this.#tenants.get(entry.dataid) ?? new Map();
-    const start = lineStart(entry);
-    const scope = scopes.get(start) ?? new Map<string, Series>();
-    this.#tenants.set(entry.dataid, scopes.set(start, scope));
-    return scope;
+    const scopes = this.#tenants.getOrInsertComputed(entry.dataid, () => new Map());
+    return scopes.getOrInsertComputed(lineStart(entry), () => new Map());
   }
 
   #expire(): void {

@@ -93,12 +93,10 @@ export class Spool {
   }
 
   logOf(dataid: number): Log {
-    let log = this.#logs.get(dataid);
-    if (log === undefined) {
-      log = new Log(dataid, logDirOf(this.dataDir, dataid), this.#manifest.readers, this.#dependencies);
-      this.#logs.set(dataid, log);
-    }
-    return log;
+    return this.#logs.getOrInsertComputed(
+      dataid,
+      () => new Log(dataid, logDirOf(this.dataDir, dataid), this.#manifest.readers, this.#dependencies),
+    );
   }
 
   /** Once this returns the record survives the process. Throws a `RequestError` if it was not kept. */

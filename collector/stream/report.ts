@@ -65,8 +65,7 @@ export class Report {
     this.#roundSeconds.observe({ phase: 'execute' }, executeMs / 1000);
     for (const { dataid, rule, tally } of tallies) {
       const { matched = 0, late = 0, ...skipped } = tally;
-      const seen = this.#seen.get(`${dataid} ${rule}`) ?? { skipped: {} };
-      this.#seen.set(`${dataid} ${rule}`, seen);
+      const seen = this.#seen.getOrInsert(`${dataid} ${rule}`, { skipped: {} });
       this.#matched.inc({ dataid, rule }, matched);
       if (late > 0) this.#late.inc({ dataid, rule }, late);
       for (const [reason, count] of Object.entries(skipped) as [SkipReason, number][]) {

@@ -48,9 +48,7 @@ export function resourcesByToken(reader: ProtoReader): Map<string, number[]> {
         token = reader.bytes.toString('utf8', valueStart, valueEnd);
       }
     }
-    const group = groups.get(token) ?? [];
-    groups.set(token, group);
-    group.push(start, end);
+    groups.getOrInsert(token, []).push(start, end);
   }
   return groups;
 }

@@ -171,8 +171,9 @@ export class Distributions {
   /** Spells the bound as a whole point's is spelled, so that a series does not change with its neighbours. */
   #withBound(set: number, isSummary: boolean, bound: number): number {
     const [name, value] = [isSummary ? 'quantile' : 'le', Number.isNaN(bound) ? 'NaN' : formatBound(bound)];
-    const label = this.#boundLabels.get(name + value) ?? this.#builder.dictionary.label(name, value);
-    this.#boundLabels.set(name + value, label);
+    const label = this.#boundLabels.getOrInsertComputed(name + value, () =>
+      this.#builder.dictionary.label(name, value),
+    );
     this.#sets.resume(set);
     this.#sets.add(label);
     return orRefuse(this.#sets.finish(), this.#builder);

@@ -33,19 +33,18 @@ export class TrpcMetrics {
     }
     const key = `${metric.nameId} ${metric.type} ${name} ${type}`;
     const { dictionary } = this.#builder;
-    const renamed = this.#renamed.get(key) ?? this.#rename(metric, dictionary.valueOf(name), dictionary.valueOf(type));
-    this.#renamed.set(key, renamed);
-    return renamed;
+    return this.#renamed.getOrInsertComputed(key, () =>
+      this.#rename(metric, dictionary.valueOf(name), dictionary.valueOf(type)),
+    );
   }
 
   #rename(metric: Metric, original: string, type: string): Metric {
     const stem = normalise(original, METRIC_NAMES);
     if (stem === '') throw malformed(`the _name ${quote(original)} has no letter, digit or "_"`);
     const name = type === 'histogram' && metric.type !== 'histogram' ? stem + histogramEnding(metric.name) : stem;
-    const nameId = this.#newNameId();
-    if (!this.#nameIds.has(name)) this.#nameIds.set(name, nameId);
+    const nameId = this.#nameIds.getOrInsert(name, this.#newNameId());
     const bytes = bytesOf(Buffer.from(name));
-    return Object.assign(new Metric(this.#nameIds.get(name)!, bytes, 0, bytes.bytes.length), {
+    return Object.assign(new Metric(nameId, bytes, 0, bytes.bytes.length), {
       type: metric.type,
       help: metric.help,
       unit: metric.unit,

@@ -28,5 +28,5 @@ export function parseServerName(text: string): ServerName {
 /** Parses each of a call's names once. */
 export function serverNameParser(): (text: string) => ServerName {
   const known = new Map<string, ServerName>();
-  return (text) => known.get(text) ?? known.set(text, parseServerName(text)).get(text)!;
+  return (text) => known.getOrInsertComputed(text, parseServerName);
 }

@@ -58,8 +58,7 @@ export class StatWindows {
     // Closing first also keeps a call that proves too large from taking others down with it.
     if (this.#pendingBytes + bytes > MAX_PENDING_BYTES) this.#close();
     const { dataid } = sender.tenant;
-    const window = this.#windows.get(dataid) ?? new Window(sender);
-    this.#windows.set(dataid, window);
+    const window = this.#windows.getOrInsertComputed(dataid, () => new Window(sender));
     for (const view of views) window.add(view);
     this.#intervalMs = intervalMs || this.#intervalMs;
     this.#pendingBytes += bytes + WAITING_CALL_BYTES;

@@ -56,7 +56,7 @@ export function findBreaches(all: Iterable<Pick<RollupSeries, 'labels' | 'points
     const value = breachingValue(points, test);
     if (value === undefined) continue;
     const series = hash('sha256', JSON.stringify(Object.entries(labels).sort(([a], [b]) => (a < b ? -1 : 1))));
-    if (!found.has(series)) found.set(series, { series, labels, value });
+    found.getOrInsert(series, { series, labels, value });
   }
   const firing = new Set(test.firing);
   const { old = [], fresh = [] } = Object.groupBy(found.values(), ({ series }) =>

@@ -28,11 +28,8 @@ class Packer {
   }
 
   #label(name: string, value: string): number {
-    let places = this.#labels.get(name);
-    if (places === undefined) this.#labels.set(name, (places = new Map()));
-    let place = places.get(value);
-    if (place === undefined) places.set(value, (place = this.packed.labels.push([name, value]) - 1));
-    return place;
+    const places = this.#labels.getOrInsertComputed(name, () => new Map());
+    return places.getOrInsertComputed(value, () => this.packed.labels.push([name, value]) - 1);
   }
 
   #family({ name, unit, description, meaning }: ExportedFamily): number {

@@ -21,9 +21,7 @@ export class Minutes {
       this.#firstMs = startMs;
       return this.#first;
     }
-    let state = (this.#others ??= new Map<number, State>()).get(startMs);
-    if (state === undefined) this.#others.set(startMs, (state = new State()));
-    return state;
+    return (this.#others ??= new Map<number, State>()).getOrInsertComputed(startMs, () => new State());
   }
 
   /** In the order of their first use. `visit` may delete. */

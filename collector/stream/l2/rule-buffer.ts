@@ -35,12 +35,6 @@ export class Pending extends Minutes {
   }
 }
 
-function obtain<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
-  let value = map.get(key);
-  if (value === undefined) map.set(key, (value = make()));
-  return value;
-}
-
 /** L2 for one revision of a rule in one partition. */
 export class RuleBuffer {
   rule: RunningRule;
@@ -89,7 +83,7 @@ export class RuleBuffer {
       applyTotals(
         points,
         ledger,
-        keys.map((key) => obtain(this.#totals, key, () => [])),
+        keys.map((key) => this.#totals.getOrInsertComputed(key, () => [])),
       );
       bytes = keys.reduce((sum, key) => sum + SERIES_BYTES + key.length, points.floats.byteLength);
     } else {
@@ -175,7 +169,8 @@ export class RuleBuffer {
       const byTime = new Map<number, Increments>();
       for (const [id, own] of pending) {
         own.forEach((state, minuteMs) => {
-          if (minuteMs >= oldestMs) obtain(byTime, startOf(minuteMs, STEP_MS[step]), () => []).push([id, state]);
+          if (minuteMs >= oldestMs)
+            byTime.getOrInsertComputed(startOf(minuteMs, STEP_MS[step]), () => []).push([id, state]);
         });
       }
       for (const [timeMs, increments] of byTime) {

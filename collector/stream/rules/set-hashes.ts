@@ -22,8 +22,7 @@ export class SetHashes {
   static over(names: ReadonlySet<string> | undefined): SetHashes {
     const key = JSON.stringify(names ? [...names].sort() : null);
     if (shared.size >= MAX_SHARED) shared.clear();
-    if (!shared.has(key)) shared.set(key, new SetHashes(names && new NameSet(names)));
-    return shared.get(key)!;
+    return shared.getOrInsertComputed(key, () => new SetHashes(names && new NameSet(names)));
   }
 
   of(hashes: BatchHashes, set: number): this {
