@@ -269,6 +269,13 @@ describe('OTLP over gRPC', () => {
     expect(results[3].details).toContain('limits.max_body_bytes');
   });
 
+  it('gives each of many unread calls on one connection its own code', async () => {
+    const body = bodyOf('m', 20_000);
+    const refused = () => callGrpc(collector, body, { headers: { authorization: 'Bearer wrong' } });
+    const results = await Promise.all(Array.from({ length: 200 }, refused));
+    expect(new Set(results.map(({ code }) => Grpc[code]))).toEqual(new Set(['UNAUTHENTICATED']));
+  });
+
   it('signals backpressure with a retry delay', async () => {
     const asThrottled = (size) => callGrpc(collector, bodyOf('m', size), { headers: { 'x-bk-token': tokenOf(1002) } });
     await asThrottled(600);

@@ -107,6 +107,6 @@ function fail(stream: ServerHttp2Stream, error: RequestError): void {
     'grpc-status-details-bin': Buffer.from(encodeStatus(error)).toString('base64').replace(/=+$/, ''),
   };
   stream.respond({ ...RESPONSE_HEADERS, ...status }, { endStream: true });
-  // Tells a sender that is still writing to stop.
-  if (!stream.readableEnded) stream.close();
+  // Tells a sender that is still writing to stop. At once, the reset would take the place of the unsent status.
+  if (!stream.readableEnded) setImmediate(() => stream.close());
 }
