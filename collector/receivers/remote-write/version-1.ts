@@ -112,6 +112,8 @@ export class Version1 implements Dialect {
   }
 
   #labelOf({ nameStart, nameEnd, valueStart, valueEnd }: LabelPair): number {
+    // One series may have millions of labels before it has a point.
+    this.#builder.checkSizeAfter(1);
     return this.#builder.dictionary.labelFromBytes(this.#reader, nameStart, nameEnd, valueStart, valueEnd, 'verbatim');
   }
 }

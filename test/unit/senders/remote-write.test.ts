@@ -28,6 +28,13 @@ describe.each([1, 2])('remote write %i', (version) => {
     expect(rejected).toMatchObject([{ reason, samples: 1 }]);
   });
 
+  it('stops reading one series whose labels alone pass the size of a Batch', () => {
+    const labels = [['__name__', 'a'], ...Array.from({ length: 20_000 }, (_, at) => [`l${at}`, 'x'.repeat(100)])];
+    // Reading on would end in another error.
+    const series = { labels, samples: [{ timestamp: 1.8e18 }] };
+    expect(() => scanWrite(version, [series], { limits: { max_batch_bytes: 1_000_000 } })).toThrow('max_batch_bytes');
+  });
+
   it('passes names unchanged, sorts labels, drops empty ones and sets the DataID', () => {
     const labels = pairs('z.z=1 __name__=9.订单 le=1.0 empty= dataid=7 A=2');
     expect(scanWrite(version, [{ labels, samples }]).lines).toEqual(['9.订单{A="2",le="1.0",z.z="1"} 1']);
