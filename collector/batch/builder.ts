@@ -95,14 +95,24 @@ export class BatchBuilder {
 
   begin(rules: BuildRules): void {
     const { dataid, utf8Names, token, limits } = (this.rules = rules);
-    this.#draft.text.clear();
-    for (const column of this.#draft.columns) column.clear();
+    this.#clearDraft();
     this.dictionary.begin({ utf8Names, token, maxTextBytes: limits.max_label_value_bytes });
     this.sets.begin(dataid, limits.max_labels);
     this.#shapes.begin();
     this.rejected.clear();
     this.#samples = 0;
     this.#leProbe = this.#quantileProbe = NONE;
+  }
+
+  /** Ends the Batch's use. A large one's memory goes back now, before the spool's readers take theirs. */
+  end(): void {
+    this.#clearDraft();
+    this.#encoded.discard();
+  }
+
+  #clearDraft(): void {
+    this.#draft.text.discard();
+    for (const column of this.#draft.columns) column.clear();
   }
 
   /** All but the last two arguments are dictionary ids; `names` is from `metricNames` with `namesOf(meaning)`. */

@@ -113,6 +113,7 @@ export class IdTable implements ColumnGroup {
   #resize(capacity: number): void {
     const resized = new Int32Array(this.width * capacity);
     for (let column = 0; column < this.width; column++) resized.set(this.column(column), column * capacity);
+    release(this.#raw.bytes);
     this.#cells = resized;
     this.#raw = rawOf(resized);
     this.#capacity = capacity;
@@ -132,10 +133,7 @@ export class IdTable implements ColumnGroup {
 
   clear(): void {
     this.length = 0;
-    if (4 * this.width * this.#capacity <= RETAINED_BYTES) return;
-    const { buffer } = this.#cells;
-    this.#resize(INITIAL_ROWS);
-    release(new Uint8Array(buffer));
+    if (4 * this.width * this.#capacity > RETAINED_BYTES) this.#resize(INITIAL_ROWS);
   }
 }
 

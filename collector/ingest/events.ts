@@ -89,6 +89,8 @@ export class EventIngest {
         this.#countRejected(tenant, source, { reason: error.reason, message: error.message, points: feed.count() });
       }
       throw error;
+    } finally {
+      builder.end();
     }
   }
 

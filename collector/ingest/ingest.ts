@@ -72,9 +72,13 @@ export class Ingest {
    * It rejects with a `RequestError` if nothing was kept.
    */
   async accept(sender: Sender, fill: () => void, options: AcceptOptions = {}): Promise<Receipt> {
-    const { tenant } = sender;
-    const receipt = this.#take(sender, fill, options);
-    await this.#dependencies.spool.settled(tenant.dataid);
+    let receipt: Receipt;
+    try {
+      receipt = this.#take(sender, fill, options);
+    } finally {
+      this.builder.end();
+    }
+    await this.#dependencies.spool.settled(sender.tenant.dataid);
     return receipt;
   }
 

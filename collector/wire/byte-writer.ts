@@ -1,4 +1,4 @@
-import { copyBytes, viewOf, type Bytes } from './bytes.ts';
+import { copyBytes, release, viewOf, type Bytes } from './bytes.ts';
 
 const INITIAL_BYTES = 4096;
 /** A reused buffer that one large request grew past this is given back. */
@@ -16,6 +16,12 @@ export class ByteWriter implements Bytes {
     this.length = 0;
     if (this.#capacity > RETAINED_BYTES) this.#resize(INITIAL_BYTES);
     return this;
+  }
+
+  /** Like `clear`, but a large buffer's memory goes back now, which empties every view of it. */
+  discard(): void {
+    const { bytes } = this;
+    if (this.clear().bytes !== bytes) release(bytes);
   }
 
   /** Makes room for `size` more bytes without counting them as written. */
