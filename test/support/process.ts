@@ -18,8 +18,8 @@ export function tool(name: string): string {
 }
 
 const PORTS_PER_WORKER = 2000;
-/** Below the range that outgoing connections use, and apart from other test workers' ports. */
-const FIRST_PORT = 10_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 11) * PORTS_PER_WORKER;
+/** Above 10080, which `fetch` refuses; below the range of outgoing connections; apart from other test workers' ports. */
+const FIRST_PORT = 10_100 + (Number(process.env.VITEST_POOL_ID ?? 0) % 11) * PORTS_PER_WORKER;
 let portsDrawn = randomInt(PORTS_PER_WORKER);
 
 /** A free port that nothing else takes before we listen. */
