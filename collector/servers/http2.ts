@@ -12,6 +12,8 @@ import type { ServerTls } from './tls.ts';
 const WINDOW_BYTES = 1024 * 1024;
 const IDLE_TIMEOUT_MS = 10 * 60_000;
 const OPTIONS = { settings: { initialWindowSize: WINDOW_BYTES, maxConcurrentStreams: 256 } };
+/** A stream takes kilobytes, and Node frees a closed one only when the turn of the event loop ends. */
+const MAX_STREAMS = 8192;
 
 export function http2Listener(
   onStream: (stream: ServerHttp2Stream, headers: IncomingHttpHeaders) => void,
@@ -20,13 +22,28 @@ export function http2Listener(
   const server =
     tls === undefined ? createServer(OPTIONS) : tls.follow(createSecureServer({ ...OPTIONS, ...tls.options }));
   const sessions = new Set<ServerHttp2Session>();
-  server.on('stream', onStream);
+  let allStreams = 0;
   server.on('session', (session: ServerHttp2Session) => {
+    let ownStreams = 0;
+    const onStreamFreed = (): void => {
+      ownStreams--;
+      allStreams--;
+    };
     sessions.add(session);
     session.setLocalWindowSize(4 * WINDOW_BYTES);
     // Not `session.setTimeout`, whose timer keeps a closed session in memory until it runs out.
     const idle = setTimeout(() => session.close(), IDLE_TIMEOUT_MS).unref();
-    session.on('stream', () => idle.refresh());
+    session.on('stream', (stream, headers) => {
+      // A sender that resets its stream is no fault of ours.
+      stream.on('error', () => {});
+      // Only a connection with more than its share is cut, so that a flood costs others nothing.
+      if (allStreams >= MAX_STREAMS && ownStreams * sessions.size > MAX_STREAMS) return session.destroy();
+      ownStreams++;
+      allStreams++;
+      stream.on('close', () => setImmediate(onStreamFreed));
+      idle.refresh();
+      onStream(stream, headers);
+    });
     session.on('close', () => {
       clearTimeout(idle);
       sessions.delete(session);

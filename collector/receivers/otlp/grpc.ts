@@ -56,8 +56,6 @@ export function grpcHandler(gateway: Gateway): StreamHandler {
 
   return (stream, headers) => {
     const startedMs = performance.now();
-    // A sender that resets its stream is no fault of ours.
-    stream.on('error', () => {});
     const status = statusIfNotGrpc(headers);
     if (status !== undefined) {
       gateway.requests.answered(PROTOCOL, status, startedMs);

@@ -64,7 +64,7 @@ export async function slowBodies({ isQuick }: Plan) {
   if (!isQuick) await rig.sees('requests_total', { code: 408 });
   closeAll(stalled);
 
-  const sessions = Array.from({ length: isQuick ? 17 : 200 }, () => connectHttp2(`http://${collector.listen.grpc}`));
+  const sessions = Array.from({ length: isQuick ? 17 : 600 }, () => connectHttp2(`http://${collector.listen.grpc}`));
   const headers = { ':method': 'POST', ':path': METRICS_EXPORT, authorization: AUTHORIZATION };
   for (const session of sessions) {
     await once(
