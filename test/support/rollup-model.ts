@@ -98,7 +98,9 @@ export class RollupModel {
 
   #advance({ group, pod, move, seconds, by }) {
     const last = this.#counters.get(group + pod) ?? { group, pod, startMs: START - DAY, timeMs: START, value: 500 };
-    if (move === 'overtaken') return { ...last, timeMs: last.timeMs - seconds * SECOND, value: by };
+    // Never before its own start, which would say that the start is unknown.
+    const earlierMs = Math.max(last.timeMs - seconds * SECOND, last.startMs + SECOND);
+    if (move === 'overtaken') return { ...last, timeMs: earlierMs, value: by };
     const timeMs = last.timeMs + (seconds + 4) * SECOND;
     const startMs = move === 'restart' ? last.timeMs + 2 * SECOND : last.startMs;
     const next = { ...last, startMs, timeMs, value: move === 'rise' ? last.value + by : by };
